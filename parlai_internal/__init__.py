@@ -1,0 +1,1 @@
+"""Chat models that remember earlier conversations, as a ParlAI plugin."""

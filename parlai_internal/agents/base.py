@@ -1,0 +1,233 @@
+"""The agent that all our models share: a function from a `DialogueState` to a reply."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from parlai.core.message import Message
+from parlai.core.metrics import AverageMetric
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+from parlai.core.torch_agent import Batch, Output
+from parlai.core.torch_generator_agent import PPLMetric
+from torch import Tensor
+
+from parlai_internal.agents.decoding import search_settings
+from parlai_internal.agents.framing import Framing
+from parlai_internal.agents.history import StateHistory
+from parlai_internal.agents.persistence import BackboneAgent
+from parlai_internal.console import say_once
+from parlai_internal.conversations import DialogueState, Reply
+from parlai_internal.errors import UserError
+from parlai_internal.nn.generator import Encoded, Generator, Prompt, Scores, Tokens
+from parlai_internal.nn.search import Hypothesis, SearchSettings
+from parlai_internal.zoo.backbones import DEFAULT_BACKBONE
+
+_SHORTEST_INPUT = 8
+_REFUSED = {
+    "fp16": "use --precision bf16",
+    "force_fp16_tokens": "the vocabulary is the backbone's",
+    "special_tok_lst": "the vocabulary is the backbone's",
+    "dynamic_batching": "these models never compute on padding, and it would undo --group-size",
+    "rank_candidates": "these models only generate",
+    "num_workers": "every worker would deal the same examples",
+}
+
+
+class MultiSessionAgent(BackboneAgent, ABC):
+    writes_summaries = False
+    default_text_truncate = 256
+
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        super().add_cmdline_args(parser, partial_opt)
+        add = parser.add_argument_group("Multi-session models").add_argument
+        add("--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path")
+        add(
+            "--precision",
+            choices=("auto", "fp32", "bf16"),
+            default="auto",
+            help="auto trains in bf16 where the hardware has it, and evaluates in fp32",
+        )
+        add("--dropout", type=float, default=0.1, help="Dropout on embeddings and each layer's output")
+        add("--attention-dropout", type=float, default=0.0, help="Dropout on attention weights")
+        add("--relu-dropout", type=float, default=0.0, help="Dropout inside feed-forward layers")
+        add("--new-layers-lr-scale", type=float, default=10.0, help="Learning rate factor for untrained layers")
+        parser.set_defaults(optimizer="adamw", learningrate=5e-5, gradient_clip=1.0, validation_metric="ppl")
+        return parser
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        if not shared:
+            _check_options(opt)
+        super().__init__(opt, shared)
+        positions = self.shape["n_positions"]
+        asked = self.text_truncate or min(self.default_text_truncate, positions)
+        if asked > positions:
+            say_once(f"This backbone reads at most {positions} tokens, so input is cut there, not at {asked}.")
+        if asked < _SHORTEST_INPUT:
+            raise UserError(f"--text-truncate {asked}: must be at least {_SHORTEST_INPUT}.")
+        self.framing = Framing(self.dict.codec, self.shape, min(asked, positions))
+        self._longest_reply = positions - len(self.shape["decoder_start"]) + 1
+        self.label_truncate = min(self.label_truncate or 128, self._longest_reply)
+        self.search = search_settings(self.opt, self.label_truncate, self.beam_block_list)
+
+    @abstractmethod
+    def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
+        """What the model is to read of each state."""
+
+    def model_shape(self) -> dict[str, Any]:
+        if "t5" in self.shape:
+            raise UserError(f"--backbone {self.opt['backbone']}: T5 serves only -m rebot_summarizer.")
+        return self.shape | {key: self.opt[key] for key in ("dropout", "attention_dropout", "relu_dropout")}
+
+    def build_model(self) -> torch.nn.Module:
+        return Generator(self.model_shape(), self.dict)
+
+    def build_history(self) -> StateHistory:
+        return StateHistory()
+
+    def init_optim(self, params: Any, **saved: Any) -> bool:
+        """In groups, which also carry the settings that ParlAI does not pass to AdamW."""
+        opt = self.opt
+        new = {id(weight) for layer in self.model.new_layers() for weight in layer.parameters()}
+        adamw = {"betas": tuple(opt["betas"]), "eps": opt["adam_eps"], "weight_decay": opt["weight_decay"] or 0.0}
+        settings = adamw | {"fused": True} if opt["optimizer"] == "adamw" else {}
+        groups = [
+            settings | {"params": members, "lr": opt["learningrate"] * scale}
+            for is_new, scale in ((False, 1), (True, opt["new_layers_lr_scale"]))
+            if (members := [weight for weight in params if (id(weight) in new) == is_new])
+        ]
+        return super().init_optim(groups, **saved)
+
+    def build_lr_scheduler(self, states: dict[str, Any] | None = None, hard_reset: bool = False) -> None:
+        """Building a schedule resets the learning rate, which a resumed run must keep."""
+        rates = [group["lr"] for group in self.optimizer.param_groups]
+        try:
+            super().build_lr_scheduler(states, hard_reset or "optimizer" not in (states or {}))
+        except ValueError as error:
+            raise UserError(f"{error}.") from None
+        if states and "optimizer" in states and not hard_reset:
+            self._number_training_updates = states["number_training_updates"]
+            for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate
+
+    def vectorize(self, observation: Message, history: StateHistory, **_: Any) -> Message:
+        if observation.get("wants_summary", self.writes_summaries) != self.writes_summaries:
+            wanted = "a :summary task" if self.writes_summaries else "a task of replies, not summaries"
+            raise UserError(f"-m {self.name} needs {wanted}.")
+        observation.force_set("state", history.state)
+        return observation
+
+    def batchify(self, obs_batch: list[Message], sort: bool = False) -> Batch:
+        rows = [row for row, message in enumerate(obs_batch) if self.is_valid(message)]
+        messages = [obs_batch[row] for row in rows]
+        is_training = any("labels" in message for message in messages)
+        labels = [message.get("labels") or message.get("eval_labels") for message in messages]
+        # Only training cuts a target, so that perplexity covers the same words for every model.
+        limit = self.label_truncate if is_training else self._longest_reply
+        targets = None
+        if all(labels):
+            texts = (options[0] if len(options) == 1 else self.random.choice(options) for options in labels)
+            targets = [
+                (*self.dict.codec.encode(self.target_text(text, message)), self.END_IDX)[:limit]
+                for text, message in zip(texts, messages, strict=True)
+            ]
+        return Batch(
+            batchsize=len(rows),
+            is_training=is_training,
+            valid_indices=torch.tensor(rows),
+            prompts=self.prompts([message["state"] for message in messages]),
+            states=[message["state"] for message in messages],
+            targets=targets,
+        )
+
+    def target_text(self, label: str, message: Message) -> str:
+        return label
+
+    def _precision(self, *, training: bool) -> AbstractContextManager[Any]:
+        if self.opt["precision"] == "auto":
+            native = torch.cuda.is_bf16_supported(False) if self.use_cuda else _cpu_has_bf16()
+            enabled = training and native
+        else:
+            enabled = self.opt["precision"] == "bf16"
+        return torch.autocast("cuda" if self.use_cuda else "cpu", torch.bfloat16, enabled)
+
+    def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
+        with self._precision(training=True):
+            scores = self.model(batch.prompts, batch.targets)
+        loss = scores.loss.sum() / sum(map(len, batch.targets))
+        if not loss.isfinite():
+            raise UserError("The loss is no longer finite, so training stopped unsaved. Lower --learningrate.")
+        self._record(scores, batch.targets)
+        return loss
+
+    def _record(self, scores: Scores, targets: list[Tokens]) -> None:
+        losses, lengths = scores.loss.tolist(), [len(target) for target in targets]
+        self.record_local_metric("loss", AverageMetric.many(losses, lengths))
+        self.record_local_metric("ppl", PPLMetric.many(losses, lengths))
+        if scores.correct is not None:
+            self.record_local_metric("token_acc", AverageMetric.many(scores.correct.tolist(), lengths))
+
+    def eval_step(self, batch: Batch) -> Output | None:
+        if not batch.batchsize:
+            return None
+        self.model.eval()
+        with self._precision(training=False):
+            encoded = self.model.encode(batch.prompts)
+            if batch.targets:
+                self._record(self.model.score(encoded, batch.targets), batch.targets)
+            if self.skip_generation:
+                return None
+            found = self.model.generate(encoded, batch.prompts, self.search)
+        replies = self._replies(batch.states, encoded, found)
+        if self.compute_tokenized_bleu and batch.targets:
+            batch.label_vec, _ = self._pad_tensor([torch.tensor(target) for target in batch.targets])
+            self._compute_fairseq_bleu(batch, [torch.tensor([*best.tokens, self.END_IDX]) for best, *_ in found])
+        return Output(
+            [reply.text for reply in replies],
+            beam_texts=[[(self.dict.vec2txt(tokens), score) for tokens, score in beams] for beams in found],
+            retrieved=[reply.retrieved for reply in replies] if any(r.retrieved for r in replies) else None,
+        )
+
+    @torch.no_grad()
+    def reply(self, states: Sequence[DialogueState], *, may_end: bool = True) -> list[Reply]:
+        """The next turn in each state. A model that ends sessions is kept from it unless `may_end`."""
+        prompts = self.prompts(states)
+        self.model.eval()
+        with self._precision(training=False):
+            encoded = self.model.encode(prompts)
+            found = self.model.generate(encoded, prompts, self.search if may_end else self.search_without_end())
+        return self._replies(states, encoded, found)
+
+    def search_without_end(self) -> SearchSettings:
+        return self.search
+
+    def _replies(
+        self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]
+    ) -> list[Reply]:
+        return [Reply(self.dict.vec2txt(best.tokens)) for best, *_ in found]
+
+    def summarize(self, state: DialogueState) -> str | None:
+        """The current session's summary, from a model that keeps its past as summaries."""
+        return None
+
+
+def _cpu_has_bf16() -> bool:
+    """Elsewhere bf16 is emulated, several times slower than fp32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _check_options(opt: Opt) -> None:
+    for key, reason in _REFUSED.items():
+        if opt.get(key):
+            raise UserError(f"--{key.replace('_', '-')} does not apply here: {reason}.")
+    if opt["temperature"] <= 0:
+        raise UserError(f"--temperature {opt['temperature']}: must be above 0.")
+    if opt.get("compute_tokenized_bleu") and not find_spec("fairseq"):
+        raise UserError(
+            "--compute-tokenized-bleu needs fairseq: install conda-forge's fairseq 0.12.3 on Python 3.10 "
+            "(see docs/backbones.md)."
+        )

@@ -1,0 +1,186 @@
+"""ParlAI's training loop for our agents: it shows progress, and nothing it saves can be lost."""
+
+import math
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from parlai.core.exceptions import StopTrainException
+from parlai.core.metrics import dict_report
+from parlai.core.opt import Opt
+from parlai.scripts.train_model import TrainLoop, load_eval_worlds
+
+from parlai_internal.console import Progress, say
+from parlai_internal.errors import UserError
+from parlai_internal.files import write_json
+from parlai_internal.zoo.weights import read_torch_file
+
+# Our names for what a resumed run carries over, and TrainLoop's.
+_COUNTERS = {
+    "parleys": "parleys",
+    "train_steps": "_train_steps",
+    "total_epochs": "_total_epochs",
+    "last_valid_epoch": "last_valid_epoch",
+    "last_valid_steps": "_last_valid_steps",
+    "best_valid": "best_valid",
+    "impatience": "impatience",
+    "train_reports": "train_reports",
+    "valid_reports": "valid_reports",
+}
+_TEACHER_FORCED_METRICS = ("ppl", "ppl_word", "loss", "token_acc")
+
+
+class ResumableTrainLoop(TrainLoop):
+    """MODEL is the best model on valid; MODEL.checkpoint is the latest, with its optimiser.
+
+    Each holds its own counters, so no crash can part the weights from the record of them.
+    """
+
+    def __init__(self, opt: Opt) -> None:
+        if opt["validation_metric"] == "ppl_word":
+            opt["validation_metric_mode"] = "min"
+        super().__init__(opt)
+        self._stop_signal: int | None = None
+        self._total_epochs, self._total_exs = 0.0, 0
+        self.valid_worlds = load_eval_worlds(self.agent, opt, "valid")
+        if opt["validation_metric"] in _TEACHER_FORCED_METRICS and "skip_generation" not in opt["override"]:
+            self.agent.skip_generation = True
+        limits = (self.val_every_n_secs, self.val_every_n_epochs, self.val_every_n_steps)
+        if min(limits) == math.inf:
+            self.val_every_n_epochs = 1
+        self._restore(self.agent.progress)
+
+    def _dealers(self) -> list[Any]:
+        world = getattr(self.world, "world", self.world)
+        teachers = (one.get_task_agent() for one in getattr(world, "worlds", [world]))
+        return [teacher.dealer for teacher in teachers if hasattr(teacher, "dealer")]
+
+    def _restore(self, progress: dict[str, Any]) -> None:
+        fresh = dict.fromkeys(_COUNTERS, 0) | {"best_valid": None, "train_reports": [], "valid_reports": []}
+        for name, attribute in _COUNTERS.items():
+            setattr(self, attribute, (progress or fresh)[name])
+        self._preempted_epochs = self._total_epochs
+        self.train_time.total = progress.get("train_time", 0)
+        for dealer, position in zip(self._dealers(), progress.get("data_positions", ()), strict=False):
+            dealer.position = position
+        best_file = Path(self.opt["model_file"])
+        if best_file.exists():
+            # The best model may be newer than the checkpoint, so it alone says how good it is.
+            best = read_torch_file(best_file)["progress"]
+            reports = [report for report in best.get("valid_reports", ()) if self.opt["validation_metric"] in report]
+            self.best_valid = reports[-1][self.opt["validation_metric"]] if reports else None
+            if best.get("valid_reports") and not reports:
+                raise UserError(f"{best_file} was not scored by {self.opt['validation_metric']}; use another -mf.")
+        else:
+            self.best_valid = None
+        if progress:
+            say(f"Resuming from step {self._train_steps:,}.")
+
+    def save_model(self, suffix: str | None = None) -> None:
+        path = self.opt["model_file"] + (suffix or "")
+        self.agent.progress = {name: getattr(self, attribute) for name, attribute in _COUNTERS.items()} | {
+            "train_time": self.train_time.time(),
+            "data_positions": [dealer.position for dealer in self._dealers()],
+        }
+        self.agent.save(path, resumable=bool(suffix))
+        write_json(f"{path}.trainstats", self.agent.progress)
+
+    def _run_eval(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        report = super()._run_eval(*args, **kwargs)
+        metric = self.opt["validation_metric"]
+        if metric not in report:
+            raise UserError(f"--validation-metric {metric}: choose from {', '.join(sorted(report))}.")
+        if not math.isfinite(float(report[metric])):
+            raise UserError(f"Validation {metric} is not finite, so training stopped unsaved.")
+        return report
+
+    def validate(self) -> bool:
+        self.last_valid_epoch, self._last_valid_steps = self._total_epochs, self._train_steps
+        if self._last_log_steps:
+            self.log()
+        should_stop = super().validate()
+        self.world.reset_metrics()
+        metric = self.opt["validation_metric"]
+        verdict = f"best so far {self.best_valid:.4g}" if self.impatience else "best so far, saved"
+        say(f"Step {self._train_steps:,}: valid {metric} {self.valid_reports[-1][metric]:.4g} ({verdict})")
+        return should_stop
+
+    def _fraction_done(self) -> float:
+        out_of_patience = 0 < self.opt["validation_patience"] <= self.impatience
+        return max(
+            float(out_of_patience),
+            self._train_steps / self.max_train_steps,
+            self._total_epochs / self.max_num_epochs,
+            self.train_time.time() / self.max_train_time,
+        )
+
+    def _validation_due(self) -> bool:
+        return (
+            self.validate_time.time() > self.val_every_n_secs
+            or self._total_epochs - self.last_valid_epoch >= self.val_every_n_epochs
+            or self._train_steps - self._last_valid_steps >= self.val_every_n_steps
+        )
+
+    def _update(self) -> bool:
+        """One optimiser step. False once the learning rate schedule has run out."""
+        going_on = True
+        try:
+            for _ in range(self.update_freq):
+                self.parleys += 1
+                self.world.parley()
+        except StopTrainException:
+            # It is raised after the step, in the middle of an exchange that must be closed.
+            going_on = False
+            self.world.reset()
+            self._last_log_steps = -1
+        self._train_steps += 1
+        self._last_log_steps += 1
+        self._total_exs = self.parleys * self.opt["batchsize"]
+        self._total_epochs += self.update_freq * self.opt["batchsize"] / self.world.num_examples()
+        return going_on
+
+    def train_steps(self) -> Iterator[dict[str, Any]]:
+        unbounded = min(self.max_train_steps, self.max_num_epochs, self.max_train_time) == math.inf
+        with self._stopping_between_steps(), Progress("This epoch" if unbounded else "Training") as bar:
+            while self._fraction_done() < 1 and self._stop_signal is None and self._update():
+                ppl = self.world.report().get("ppl")
+                fraction = self._total_epochs % 1 if unbounded else min(1, self._fraction_done())
+                bar.update(fraction, f"step {self._train_steps:,}, train ppl {float(ppl):.1f}")
+                if self._last_log_steps >= self.log_every_n_steps or self.log_time.time() > self.log_every_n_secs:
+                    yield self.log()
+                if self._validation_due() and self.validate():
+                    break
+                if self.save_time.time() > self.save_every_n_secs:
+                    self.save_model(".checkpoint")
+                    self.save_time.reset()
+            if self._stop_signal is None and self._train_steps != self._last_valid_steps:
+                self.validate()
+            self.save_model(".checkpoint")
+        if self._stop_signal is not None:
+            say(f"Stopped and saved at step {self._train_steps:,}. The same command goes on from there.")
+            raise SystemExit(128 + self._stop_signal)
+
+    @contextmanager
+    def _stopping_between_steps(self) -> Iterator[None]:
+        def stop_soon(number: int, _: Any) -> None:
+            if self._stop_signal is not None:
+                raise KeyboardInterrupt
+            self._stop_signal = number
+
+        earlier = {number: signal.signal(number, stop_soon) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
+
+    def train(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The best model's report on valid. The test split is left for `eval_model` and `compare`."""
+        for _ in self.train_steps():
+            pass
+        if not Path(self.opt["model_file"]).exists():
+            self.validate()
+        best = read_torch_file(Path(self.opt["model_file"]))["progress"].get("valid_reports") or [{}]
+        return dict_report(best[-1]), {}

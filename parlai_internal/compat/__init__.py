@@ -1,0 +1,15 @@
+"""Every workaround for ParlAI 1.7.2. Each is in force once `install` has run."""
+
+from functools import cache
+
+from parlai_internal.compat import options, rouge, training
+
+
+@cache
+def install() -> None:
+    options.use_cache_folder_for_data()
+    options.honour_flag_equals_value()
+    options.let_presets_serve_every_command()
+    training.mend_plateau_scheduler()
+    training.refuse_missing_init_model()
+    rouge.score_without_punkt()

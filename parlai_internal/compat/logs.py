@@ -1,0 +1,32 @@
+"""ParlAI logs some 200 options and many warnings that do not apply to our agents."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from parlai.utils.logging import logger
+
+_NOISE = (
+    "Overriding opt[",
+    "your model is being loaded with opts",
+    "Detected a fine-tune run",
+    "Optimizer was reset",
+    "DEPRECATED: XLM",
+    "--skip-generation true produces",
+)
+
+
+def _worth_showing(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.WARNING and not record.getMessage().startswith(_NOISE)
+
+
+@contextmanager
+def quiet_unless(verbose: bool) -> Iterator[None]:
+    if verbose or _worth_showing in logger.filters:
+        yield
+        return
+    logger.addFilter(_worth_showing)
+    try:
+        yield
+    finally:
+        logger.removeFilter(_worth_showing)

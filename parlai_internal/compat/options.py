@@ -1,0 +1,70 @@
+"""Faults in how ParlAI reads options."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import parlai
+from parlai.core import params
+from parlai.core.opt import Opt
+
+from parlai_internal.errors import UserError, first_line
+from parlai_internal.files import default_datapath
+
+PRESETS = Path(__file__).parents[1] / "opt_presets"
+
+
+def use_cache_folder_for_data() -> None:
+    """ParlAI downloads into site-packages, which may be read-only and goes with the environment."""
+    stock = str(Path(parlai.__file__).resolve().parents[1] / "data")
+    if os.environ.get("PARLAI_DATAPATH", stock) == stock:
+        os.environ["PARLAI_DATAPATH"] = str(default_datapath())
+
+
+def honour_flag_equals_value() -> None:
+    """`--flag=value` loses to presets and saved options, and underscores in its value become dashes."""
+    stock_fix = params.fix_underscores
+    stock_process = params.ParlaiParser._process_args_to_opts
+
+    def fix_underscores(args: Any) -> Any:
+        if not args:
+            return args
+        pieces = (arg.partition("=") for arg in args)
+        return [stock_fix([flag])[0] + equals + value for flag, equals, value in pieces]
+
+    def process(parser: Any, args_that_override: list[str] | None = None) -> None:
+        args = params._sys.argv[1:] if args_that_override is None else args_that_override
+        stock_process(parser, [p for arg in args for p in (arg.split("=", 1) if arg[:1] == "-" else [arg])])
+
+    params.fix_underscores = fix_underscores
+    params.ParlaiParser._process_args_to_opts = process
+
+
+def let_presets_serve_every_command() -> None:
+    """`eval_model -o haht/paper` would crash on the first option that only `train_model` has."""
+    stock_load = params.ParlaiParser._load_opts
+
+    def load(parser: Any, opt: Opt) -> None:
+        for name in opt["init_opt"].split(","):
+            if (PRESETS / f"{name}.opt").is_file():
+                opt.update({key: None for key in Opt.load_init(name) if key not in opt})
+        stock_load(parser, opt)
+
+    params.ParlaiParser._load_opts = load
+
+
+def explain_bad_options() -> None:
+    """For the command line: one line in place of pages of help or a traceback."""
+    stock_load = Opt.load.__func__
+
+    def load(cls: type, path: str) -> Opt:
+        try:
+            return stock_load(cls, path)
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{path} is not a ParlAI options file ({first_line(error)}).") from None
+
+    def error(parser: Any, message: str) -> None:
+        parser.exit(2, f"{parser.prog}: {message}. See --help.\n")
+
+    Opt.load = classmethod(load)
+    params.ParlaiParser.error = error

@@ -1,0 +1,34 @@
+"""Faults that stock agents and ours meet alike in training."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from parlai.core.torch_agent import TorchAgent
+from parlai.nn.lr_scheduler import ParlAILRScheduler, ReduceOnPlateauLRScheduler
+
+from parlai_internal.errors import UserError
+
+
+def mend_plateau_scheduler() -> None:
+    """The default scheduler passes `verbose=`, which torch 2.7 removed."""
+
+    def init(self: Any, optimizer: Any, patience: int, decay: float, *warmup: Any) -> None:
+        ParlAILRScheduler.__init__(self, *warmup)
+        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=decay, patience=patience)
+
+    ReduceOnPlateauLRScheduler.__init__ = init
+
+
+def refuse_missing_init_model() -> None:
+    """A mistyped `--init-model` would train from random weights without a word."""
+    stock = TorchAgent._get_init_model
+
+    def get_init_model(agent: Any, opt: Any, shared: Any) -> tuple[str | None, bool]:
+        found, is_finetune = stock(agent, opt, shared)
+        wanted = opt.get("init_model")
+        if not shared and found is None and wanted and not Path(wanted).exists():
+            raise UserError(f"--init-model {wanted}: no such file.")
+        return found, is_finetune
+
+    TorchAgent._get_init_model = get_init_model

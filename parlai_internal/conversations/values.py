@@ -1,0 +1,92 @@
+"""The values that everything passes around.
+
+They are named tuples, so they can be shared by reference, used as cache keys and logged as JSON.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from parlai_internal.conversations.gaps import Gap
+
+SILENCE = "__SILENCE__"
+END_OF_SESSION = "[END]"
+
+
+class Turn(NamedTuple):
+    speaker: str
+    text: str
+
+
+class Session(NamedTuple):
+    """`gap` is the time since the session before; `relationship` is set only where it changes."""
+
+    turns: tuple[Turn, ...]
+    gap: Gap | None = None
+    summary: str | None = None
+    relationship: str | None = None
+
+    def renamed(self, names: Mapping[str, str]) -> "Session":
+        return self._replace(turns=tuple(Turn(names.get(who, who), text) for who, text in self.turns))
+
+
+class DialogueState(NamedTuple):
+    """All that a reply may depend on. `speaker` speaks next, and so is the assistant."""
+
+    past: tuple[Session, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    speaker: str = "B"
+    gap: Gap | None = None
+    relationship: str | None = None
+
+    def with_turn(self, speaker: str, text: str) -> "DialogueState":
+        return self._replace(turns=(*self.turns, Turn(speaker, text)))
+
+    def next_session(self, gap: Gap | None = None, summary: str | None = None) -> "DialogueState":
+        """End the current session, which `summary` sums up, and start another after `gap`."""
+        ended = (Session(self.turns, self.gap, summary),) if self.turns else ()
+        return self._replace(past=self.past + ended, turns=(), gap=gap)
+
+
+class Conversation(NamedTuple):
+    id: str
+    sessions: tuple[Session, ...]
+    relationship: str | None = None
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """In the order in which they first speak."""
+        return tuple(dict.fromkeys(turn.speaker for session in self.sessions for turn in session.turns))
+
+    def relationship_in(self, session: int) -> str | None:
+        changes = (earlier.relationship for earlier in reversed(self.sessions[: session + 1]))
+        return next(filter(None, changes), self.relationship)
+
+    def state_before(self, session: int, turn: int) -> DialogueState:
+        """The state in which that turn was spoken, both counted from 0.
+
+        One past the last turn, the next speaker is whoever did not speak last.
+        """
+        current = self.sessions[session]
+        if turn < len(current.turns):
+            speaker = current.turns[turn].speaker
+        else:
+            last = current.turns[-1].speaker
+            speaker = next((who for who in self.speakers if who != last), last)
+        return DialogueState(
+            self.sessions[:session], current.turns[:turn], speaker, current.gap, self.relationship_in(session)
+        )
+
+
+class Retrieved(NamedTuple):
+    """A piece of the past that a model chose to read. Numbers count from 1; no turn means all of them."""
+
+    session: int
+    turn: int | None
+    probability: float
+    text: str
+
+
+class Reply(NamedTuple):
+    text: str
+    ends_session: bool = False
+    retrieved: tuple[Retrieved, ...] = ()

@@ -1,0 +1,115 @@
+"""Fused attention over the weights of ParlAI's `MultiHeadAttention`, on packed tokens."""
+
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+from parlai.agents.transformer.modules import MultiHeadAttention as Attention
+from torch import Tensor
+
+from parlai_internal.nn.packing import Packing, with_filler
+
+
+def _heads(attention: Attention, x: Tensor) -> Tensor:
+    """[B, L, D] -> [B, H, L, D / H]."""
+    return x.unflatten(2, (attention.n_heads, -1)).transpose(1, 2)
+
+
+def _attend(
+    attention: Attention, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: bool = False
+) -> Tensor:
+    """Heads in, [B, L, D] out. `mask` is [B, keys]."""
+    attended = F.scaled_dot_product_attention(
+        q,
+        k,
+        v,
+        attn_mask=None if mask is None else mask[:, None, None],
+        dropout_p=attention.attn_dropout.p if attention.training else 0.0,
+        is_causal=causal,
+    )
+    return attended.transpose(1, 2).flatten(2)
+
+
+def _project(attention: Attention, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return attention.q_lin(x), attention.k_lin(x), attention.v_lin(x)
+
+
+def attend_within_sequences(attention: Attention, x: Tensor, packing: Packing) -> Tensor:
+    """The encoder's self-attention, one length bucket at a time."""
+    masks, spread, collect = packing.buckets
+    sizes = [mask.numel() for mask in masks]
+    q, k, v = (part.index_select(0, spread).split(sizes) for part in _project(attention, x))
+    attended = []
+    for mask, *bucket in zip(masks, q, k, v, strict=True):
+        queries, keys, values = (_heads(attention, part.unflatten(0, mask.shape)) for part in bucket)
+        attended.append(_attend(attention, queries, keys, values, mask).flatten(0, 1))
+    return attention.out_lin(with_filler(torch.cat(attended).index_select(0, collect)))
+
+
+def _source_heads(attention: Attention, source: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
+    source = with_filler(source)
+    return (
+        _heads(attention, packing.pad(attention.k_lin(source))),
+        _heads(attention, packing.pad(attention.v_lin(source))),
+    )
+
+
+class DecoderView(Protocol):
+    """What a decoder layer can see. The layer is the same whether replies are scored or written."""
+
+    def attend_to_reply(self, attention: Attention, x: Tensor) -> Tensor: ...
+
+    def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor: ...
+
+
+class WholeReplies:
+    """Teacher forcing: every token of every reply at once."""
+
+    def __init__(self, replies: Packing, source: Tensor, source_packing: Packing) -> None:
+        self._replies, self._source, self._source_packing = replies, source, source_packing
+
+    def attend_to_reply(self, attention: Attention, x: Tensor) -> Tensor:
+        q, k, v = (_heads(attention, self._replies.pad(part)) for part in _project(attention, x))
+        return self._finish(attention, _attend(attention, q, k, v, causal=True))
+
+    def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor:
+        q = _heads(attention, self._replies.pad(attention.q_lin(x)))
+        k, v = _source_heads(attention, self._source, self._source_packing)
+        return self._finish(attention, _attend(attention, q, k, v, self._source_packing.mask))
+
+    def _finish(self, attention: Attention, padded: Tensor) -> Tensor:
+        return attention.out_lin(with_filler(self._replies.unpad(padded)))
+
+
+class GrowingReplies:
+    """Decoding: one token of each hypothesis. An example's beams share its source keys and values."""
+
+    def __init__(self, attentions: list[Attention], source: Tensor, packing: Packing) -> None:
+        self._mask = packing.mask
+        self._reply: dict[Attention, list[Tensor]] = {}
+        self._source = {
+            attention: [part.contiguous() for part in _source_heads(attention, source, packing)]
+            for attention in attentions
+        }
+
+    def attend_to_reply(self, attention: Attention, x: Tensor) -> Tensor:
+        q, k, v = (_heads(attention, part[:, None]) for part in _project(attention, x))
+        if earlier := self._reply.get(attention):
+            k, v = torch.cat([earlier[0], k], 2), torch.cat([earlier[1], v], 2)
+        self._reply[attention] = [k, v]
+        return attention.out_lin(_attend(attention, q, k, v)[:, 0])
+
+    def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor:
+        beams = _heads(attention, attention.q_lin(x).unflatten(0, (len(self._mask), -1)))
+        k, v = self._source[attention]
+        return attention.out_lin(_attend(attention, beams, k, v, self._mask).flatten(0, 1))
+
+    def follow(self, hypotheses: Tensor) -> None:
+        self._reply = _rows(self._reply, hypotheses)
+
+    def keep(self, examples: Tensor) -> None:
+        self._source, self._mask = _rows(self._source, examples), self._mask[examples]
+
+
+def _rows(cache: dict[Attention, list[Tensor]], index: Tensor) -> dict[Attention, list[Tensor]]:
+    return {attention: [part.index_select(0, index) for part in parts] for attention, parts in cache.items()}

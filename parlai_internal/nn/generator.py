@@ -1,0 +1,140 @@
+"""The encoder-decoder that every agent's model is, or extends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from parlai_internal.nn.attention import GrowingReplies, WholeReplies
+from parlai_internal.nn.packing import Packing, pack, with_filler
+from parlai_internal.nn.search import Hypothesis, SearchSettings, search
+from parlai_internal.nn.transformer import build_decoder, build_encoder
+
+Tokens = tuple[int, ...]
+
+
+class Prompt(NamedTuple):
+    """A state in tokens. `past` is grouped as its model needs: by session, or by passage."""
+
+    context: Tokens
+    past: tuple[tuple[Tokens, ...], ...] = ()
+    past_vocabulary: frozenset[int] = frozenset()
+
+
+@dataclass
+class Encoded:
+    states: Tensor
+    packing: Packing
+
+
+class Scores(NamedTuple):
+    """For each reply [B]: its negative log-likelihood, and how many of its tokens were the likeliest."""
+
+    loss: Tensor
+    correct: Tensor | None = None
+
+
+class Generator(nn.Module):
+    """Its parameters have the names of ParlAI's `TransformerGeneratorModel`."""
+
+    def __init__(self, shape: dict[str, Any], dictionary: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self.tokenizer = dictionary.codec
+        self.embeddings = nn.Embedding(shape["vocabulary_size"], shape["embedding_size"], self.tokenizer.pad)
+        self.encoder = build_encoder(shape, self.embeddings)
+        self.decoder = build_decoder(shape, self.embeddings, dictionary)
+        self._start: list[int] = shape["decoder_start"]
+
+    @property
+    def device(self) -> torch.device:
+        return self.embeddings.weight.device
+
+    def needs_from_backbone(self, weight: str) -> bool:
+        return weight.startswith(("embeddings.", "encoder.", "decoder."))
+
+    def start_from_backbone(self) -> None:
+        """Give the parts that a backbone lacks their first values, once its weights are in."""
+
+    def new_layers(self) -> list[nn.Module]:
+        """The parts that start untrained, and so want a higher learning rate."""
+        return []
+
+    def forget_encodings(self) -> None:
+        """Drop whatever was cached under the present weights."""
+
+    def train(self, mode: bool = True) -> "Generator":
+        if mode:
+            self.forget_encodings()
+        return super().train(mode)
+
+    def encode(self, prompts: Sequence[Prompt]) -> Encoded:
+        return Encoded(*self.encoder.read([prompt.context for prompt in prompts]))
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        logits = F.linear(hidden, self.embeddings.weight).float()
+        if self.shape["variant"] != "bart":
+            logits[:, self.tokenizer.start] = -torch.inf
+        return logits
+
+    def log_probs(self, hidden: Tensor, encoded: Encoded, rows: Tensor, only: Tensor | None = None) -> Tensor:
+        """[N, V], or [N, 1] for the tokens in `only`. `rows` [N] says whose prompt each state answers."""
+        log_probs = self.logits(hidden).log_softmax(1)[: len(rows)]
+        return log_probs if only is None else log_probs.gather(1, only[:, None])
+
+    def decode(self, encoded: Encoded, replies: Sequence[Tokens]) -> Tensor:
+        """The decoder's state before each token of each reply, [N, D]."""
+        tokens, packing = pack([(*self._start, *reply[:-1]) for reply in replies], self.device)
+        embedded = with_filler(self.decoder.forward_embedding(tokens, packing.positions))
+        hidden = self.decoder(embedded, WholeReplies(packing, encoded.states, encoded.packing))
+        return with_filler(hidden[: packing.size][packing.positions >= len(self._start) - 1])
+
+    def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
+        hidden = self.decode(encoded, replies)
+        tokens, packing = pack(replies, self.device)
+        if self.training:
+            return Scores(-packing.sum(self.log_probs(hidden, encoded, packing.rows, tokens)[:, 0]))
+        log_probs = self.log_probs(hidden, encoded, packing.rows)
+        loss = -packing.sum(log_probs.gather(1, tokens[:, None])[:, 0])
+        return Scores(loss, packing.sum((log_probs.argmax(1) == tokens).long()))
+
+    def forward(self, prompts: Sequence[Prompt], replies: Sequence[Tokens]) -> Scores:
+        return self.score(self.encode(prompts), replies)
+
+    def generate(
+        self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings
+    ) -> list[list[Hypothesis]]:
+        decoding = _Decoding(self, encoded)
+        return search(decoding, [prompt.context for prompt in prompts], self.tokenizer.end, settings)
+
+
+class _Decoding:
+    """A batch of replies in the making, as the search sees it."""
+
+    def __init__(self, model: Generator, encoded: Encoded) -> None:
+        self._model, self._encoded, self._position = model, encoded, 0
+        attentions = [layer.encoder_attention for layer in model.decoder.layers]
+        self._view = GrowingReplies(attentions, encoded.states, encoded.packing)
+        self._rows = torch.arange(len(encoded.packing.lengths), device=model.device)
+
+    def first(self) -> Tensor:
+        for token in self._model.shape["decoder_start"]:
+            hidden = self._feed(torch.full_like(self._rows, token))
+        return self._model.log_probs(hidden, self._encoded, self._rows)
+
+    def next(self, tokens: Tensor, parents: Tensor | None, examples: Tensor | None) -> Tensor:
+        if parents is not None:
+            self._view.follow(parents)
+            self._rows = self._rows[parents]
+        if examples is not None:
+            self._view.keep(examples)
+        return self._model.log_probs(self._feed(tokens), self._encoded, self._rows)
+
+    def _feed(self, tokens: Tensor) -> Tensor:
+        decoder = self._model.decoder
+        embedded = decoder.forward_embedding(tokens, torch.full_like(tokens, self._position))
+        self._position += 1
+        return decoder(embedded, self._view)

@@ -1,0 +1,70 @@
+"""ParlAI's encoder and decoder, with the same weights, run on packed tokens."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from parlai.agents.transformer import modules as stock
+from torch import Tensor, nn
+
+from parlai_internal.nn.attention import DecoderView, attend_within_sequences
+from parlai_internal.nn.packing import Packing, pack, with_filler
+
+
+def _residual(layer: Any, norm: nn.Module, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+    if layer.variant == "prelayernorm":
+        return x + layer.dropout(block(norm(x)))
+    return norm(x + layer.dropout(block(x)))
+
+
+class EncoderLayer(stock.TransformerEncoderLayer):
+    def forward(self, x: Tensor, packing: Packing) -> Tensor:
+        x = _residual(self, self.norm1, x, lambda h: attend_within_sequences(self.attention, h, packing))
+        return _residual(self, self.norm2, x, self.ffn)
+
+
+class DecoderLayer(stock.TransformerDecoderLayer):
+    def forward(self, x: Tensor, view: DecoderView) -> Tensor:
+        x = _residual(self, self.norm1, x, lambda h: view.attend_to_reply(self.self_attention, h))
+        x = _residual(self, self.norm2, x, lambda h: view.attend_to_source(self.encoder_attention, h))
+        return _residual(self, self.norm3, x, self.ffn)
+
+
+class Encoder(stock.TransformerEncoder):
+    def embed(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Packing]:
+        tokens, packing = pack(sequences, self.embeddings.weight.device)
+        embedded, _ = self.forward_embedding(tokens[None], packing.positions[None])
+        return embedded[0], packing
+
+    def forward(self, embedded: Tensor, packing: Packing) -> Tensor:
+        """[N, D] -> [N, D]."""
+        x = with_filler(embedded)
+        if self.variant in ("xlm", "bart"):
+            x = self.norm_embeddings(x)
+        x = self.dropout(x)
+        for layer in self.layers:
+            x = layer(x, packing)
+        if self.variant == "prelayernorm":
+            x = self.norm_embeddings(x)
+        return x[: packing.size] * self.output_scaling
+
+    def read(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Packing]:
+        embedded, packing = self.embed(sequences)
+        return self(embedded, packing), packing
+
+
+class Decoder(stock.TransformerDecoder):
+    def forward(self, embedded: Tensor, view: DecoderView) -> Tensor:
+        """[N, D] -> [N, D]."""
+        x = self.dropout(embedded)
+        for layer in self.layers:
+            x = layer(x, view)
+        return self.norm_embeddings(x) if self.variant == "prelayernorm" else x
+
+
+def build_encoder(shape: dict[str, Any], embeddings: nn.Embedding) -> Encoder:
+    build = Encoder.with_components(layer=EncoderLayer)
+    return build(shape, embeddings.num_embeddings, embeddings, embeddings.padding_idx, reduction_type=None)
+
+
+def build_decoder(shape: dict[str, Any], embeddings: nn.Embedding, dictionary: Any) -> Decoder:
+    return Decoder.with_components(layer=DecoderLayer)(shape, embeddings, dictionary)

@@ -1,0 +1,1 @@
+"""Finding, downloading and converting checkpoints and their tokenizers."""

@@ -1,0 +1,54 @@
+"""fairseq's BART checkpoints. Reading one does not need fairseq."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from parlai_internal.errors import UserError
+from parlai_internal.zoo.checkpoint import Backbone
+from parlai_internal.zoo.conversion import measure, to_parlai_names
+from parlai_internal.zoo.hub import ModelFiles, byte_level_bpe
+
+_START, _PAD, _END, _UNKNOWN = _SPECIALS = range(4)
+
+
+def from_fairseq(path: Path, content: dict[str, Any]) -> Backbone:
+    options = content.get("args") or (content.get("cfg") or {}).get("model") or {}
+    if "encoder.layernorm_embedding.weight" not in content["model"] or "encoder_attention_heads" not in options:
+        raise UserError("a fairseq checkpoint, but not of BART.")
+    if options.get("encoder_normalize_before") or options.get("activation_fn") not in ("gelu", "relu"):
+        raise UserError("only BART's own layer norms and a gelu or relu activation are read from fairseq.")
+    weights = to_parlai_names(content["model"], unused_positions=2)
+    shape = measure(weights) | {
+        "n_heads": options["encoder_attention_heads"],
+        "variant": "bart",
+        "activation": options["activation_fn"],
+        "embeddings_scale": not options.get("no_scale_embedding", True),
+        "learn_positional_embeddings": True,
+        "prefix": [_START],
+        "suffix": [_END],
+        "decoder_start": [_END, _START],
+        "delimiter": "\n",
+    }
+    return Backbone(shape, _tokenizer(path.parent), weights)
+
+
+def _tokenizer(folder: Path) -> dict[str, Any]:
+    """dict.txt lists GPT-2's token ids in the model's order."""
+    dictionary, vocabulary, merges = (folder / name for name in ("dict.txt", "encoder.json", "vocab.bpe"))
+    if not dictionary.is_file():
+        raise UserError(f"{dictionary} is missing; it belongs beside the weights.")
+    if not (vocabulary.is_file() and merges.is_file()):
+        gpt2 = ModelFiles("openai-community/gpt2")
+        vocabulary, merges = gpt2.require("vocab.json"), gpt2.require("merges.txt")
+    definition = byte_level_bpe(vocabulary, merges)
+    symbols = (line.rpartition(" ")[0] for line in dictionary.read_text("utf-8").splitlines())
+    places = {symbol: place for place, symbol in enumerate(symbols, len(_SPECIALS))}
+    return {
+        "json": json.dumps(definition),
+        "ids": [places.get(str(index), _UNKNOWN) for index in range(len(definition["model"]["vocab"]))],
+        "pad": _PAD,
+        "start": _START,
+        "end": _END,
+        "unknown": _UNKNOWN,
+    }

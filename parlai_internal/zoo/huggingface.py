@@ -1,0 +1,84 @@
+"""Hugging Face's BART, Blenderbot and BlenderbotSmall as ParlAI transformers; T5 as it is."""
+
+import json
+from typing import Any
+
+from parlai_internal.errors import UserError
+from parlai_internal.zoo.checkpoint import Backbone
+from parlai_internal.zoo.conversion import measure, to_parlai_names
+from parlai_internal.zoo.hub import ModelFiles, byte_level_bpe
+
+_VARIANTS = {"bart": "bart", "blenderbot": "prelayernorm", "blenderbot-small": "xlm"}
+# T5 has relative positions and so no limit of its own; this is the length it was trained on.
+_T5_POSITIONS = 512
+
+
+def from_huggingface(name: str) -> Backbone:
+    files = ModelFiles(name)
+    config = files.json("config.json")
+    family = config.get("model_type")
+    if family == "t5":
+        return _t5(files, config)
+    if family not in _VARIANTS:
+        raise UserError(f"its model type is {family}; a backbone is one of {', '.join(_VARIANTS)} or t5.")
+    if config["encoder_attention_heads"] != config["decoder_attention_heads"]:
+        raise UserError("its encoder and decoder differ in their number of heads.")
+    if config["activation_function"] not in ("gelu", "relu"):
+        raise UserError(f"its activation is {config['activation_function']}, not gelu or relu.")
+    start, end = config["bos_token_id"], config["eos_token_id"]
+    weights = to_parlai_names(files.weights(), unused_positions=2 if family == "bart" else 0)
+    shape = measure(weights) | {
+        "n_heads": config["encoder_attention_heads"],
+        "variant": _VARIANTS[family],
+        "activation": config["activation_function"],
+        "embeddings_scale": config.get("scale_embedding", False),
+        "learn_positional_embeddings": True,
+        "prefix": [start] if family == "bart" else [],
+        "suffix": [] if family == "blenderbot-small" else [end],
+        "decoder_start": [end, start] if family == "bart" else [start],
+        "delimiter": "  " if family == "blenderbot" else "\n",
+    }
+    tokenizer = _subword_nmt(files) if family == "blenderbot-small" else _fast_tokenizer(files, family)
+    return Backbone(shape, tokenizer | {"pad": config["pad_token_id"], "start": start, "end": end}, weights)
+
+
+def _t5(files: ModelFiles, config: dict[str, Any]) -> Backbone:
+    pad, end = config["pad_token_id"], config["eos_token_id"]
+    shape = {
+        "t5": config,
+        "vocabulary_size": config["vocab_size"],
+        "n_positions": _T5_POSITIONS,
+        "prefix": [],
+        "suffix": [end],
+        "decoder_start": [pad],
+        "delimiter": " ",
+    }
+    tokenizer = _fast_tokenizer(files, "t5") | {"pad": pad, "start": pad, "end": end}
+    return Backbone(shape, tokenizer, files.weights())
+
+
+def _fast_tokenizer(files: ModelFiles, family: str) -> dict[str, Any]:
+    import tokenizers
+
+    if family == "t5" or files.find("tokenizer.json"):
+        definition = files.json("tokenizer.json")
+    else:
+        vocabulary, merges = files.require("vocab.json"), files.require("merges.txt")
+        definition = byte_level_bpe(vocabulary, merges, add_prefix_space=family == "blenderbot")
+    unknown = tokenizers.Tokenizer.from_str(json.dumps(definition)).token_to_id("<unk>")
+    if unknown is None:
+        raise UserError("its tokenizer has no <unk> token.")
+    # Without these entries a typed "</s>" is spelled out like any other text.
+    definition["added_tokens"] = [token for token in definition["added_tokens"] if not token["special"]]
+    return {"json": json.dumps(definition), "unknown": unknown}
+
+
+def _subword_nmt(files: ModelFiles) -> dict[str, Any]:
+    vocabulary = files.json("vocab.json")
+    words = {index: word for word, index in vocabulary.items()}
+    return {
+        "words": [words.get(index, "__unk__") for index in range(max(words) + 1)],
+        "codes": files.require("merges.txt").read_text("utf-8"),
+        "lower": True,
+        "unknown": vocabulary["__unk__"],
+    }

@@ -1,0 +1,81 @@
+"""Tokenizers that are rebuilt from one JSON value, so a saved model needs no other download."""
+
+import io
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from parlai.core.dict import DictionaryAgent
+
+
+class Tokenizer(ABC):
+    """Text is only ever text: nothing that a user types becomes a padding, start or end token."""
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self.spec = spec
+        self.pad: int = spec["pad"]
+        self.start: int = spec["start"]
+        self.end: int = spec["end"]
+        self.unknown: int = spec["unknown"]
+        self._control = {self.pad, self.start, self.end}
+        self.encode = lru_cache(maxsize=20_000)(self._encode)
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self.unknown if token in self._control else token for token in self._ids(text))
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        return self._text([token for token in tokens if token not in self._control]).strip()
+
+    @abstractmethod
+    def _ids(self, text: str) -> Iterable[int]: ...
+
+    @abstractmethod
+    def _text(self, tokens: list[int]) -> str: ...
+
+
+class HuggingFaceTokenizer(Tokenizer):
+    """`ids`, if given, maps the tokenizer's own ids to the model's."""
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        import tokenizers
+
+        super().__init__(spec)
+        self._inner = tokenizers.Tokenizer.from_str(spec["json"])
+        self._inner.no_padding()
+        self._inner.no_truncation()
+        self._to_model = spec.get("ids") or range(self._inner.get_vocab_size())
+        self._from_model = {model: own for own, model in enumerate(self._to_model) if model != self.unknown}
+
+    def _ids(self, text: str) -> Iterable[int]:
+        return (self._to_model[token] for token in self._inner.encode(text, add_special_tokens=False).ids)
+
+    def _text(self, tokens: list[int]) -> str:
+        return self._inner.decode([self._from_model[token] for token in tokens if token in self._from_model])
+
+
+class WordTokenizer(Tokenizer):
+    """ParlAI's `re` tokenizer or, given subword-nmt `codes`, its `bpe` (BlenderBot 90M)."""
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        from subword_nmt.apply_bpe import BPE
+
+        super().__init__(spec)
+        self._words = dict(enumerate(spec["words"]))
+        self._index = {word: index for index, word in self._words.items()}
+        self._bpe = BPE(io.StringIO(spec["codes"])) if spec["codes"] else None
+
+    def _ids(self, text: str) -> Iterable[int]:
+        words = DictionaryAgent.re_tokenize(text.lower() if self.spec["lower"] else text)
+        if self._bpe:
+            words = self._bpe.segment_tokens(["__newln__" if word == "\n" else word for word in words])
+        return (self._index.get(word, self.unknown) for word in words)
+
+    def _text(self, tokens: list[int]) -> str:
+        text = " ".join(self._words[token] for token in tokens if token in self._words)
+        return re.sub(r"@@( |$)", "", text).replace("__newln__", "\n") if self._bpe else text
+
+
+def build_tokenizer(spec: dict[str, Any]) -> Tokenizer:
+    return HuggingFaceTokenizer(spec) if "json" in spec else WordTokenizer(spec)
