@@ -22,7 +22,7 @@ from parlai_internal.agents.persistence import BackboneAgent
 from parlai_internal.console import say_once
 from parlai_internal.conversations import DialogueState, Reply
 from parlai_internal.errors import UserError
-from parlai_internal.nn.generator import Encoded, Generator, Prompt, Scores, Tokens
+from parlai_internal.nn.generator import Encoded, Generator, Prompt, ReplyModel, Scores, Tokens
 from parlai_internal.nn.search import Hypothesis, SearchSettings
 from parlai_internal.zoo.backbones import DEFAULT_BACKBONE
 
@@ -45,7 +45,9 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         super().add_cmdline_args(parser, partial_opt)
         add = parser.add_argument_group("Multi-session models").add_argument
-        add("--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path")
+        add(
+            "--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path"
+        )
         add(
             "--precision",
             choices=("auto", "fp32", "bf16"),
@@ -55,7 +57,12 @@ class MultiSessionAgent(BackboneAgent, ABC):
         add("--dropout", type=float, default=0.1, help="Dropout on embeddings and each layer's output")
         add("--attention-dropout", type=float, default=0.0, help="Dropout on attention weights")
         add("--relu-dropout", type=float, default=0.0, help="Dropout inside feed-forward layers")
-        add("--new-layers-lr-scale", type=float, default=10.0, help="Learning rate factor for untrained layers")
+        add(
+            "--new-layers-lr-scale",
+            type=float,
+            default=10.0,
+            help="Learning rate factor for untrained layers",
+        )
         parser.set_defaults(optimizer="adamw", learningrate=5e-5, gradient_clip=1.0, validation_metric="ppl")
         return parser
 
@@ -66,7 +73,9 @@ class MultiSessionAgent(BackboneAgent, ABC):
         positions = self.shape["n_positions"]
         asked = self.text_truncate or min(self.default_text_truncate, positions)
         if asked > positions:
-            say_once(f"This backbone reads at most {positions} tokens, so input is cut there, not at {asked}.")
+            say_once(
+                f"This backbone reads at most {positions} tokens, so input is cut there, not at {asked}."
+            )
         if asked < _SHORTEST_INPUT:
             raise UserError(f"--text-truncate {asked}: must be at least {_SHORTEST_INPUT}.")
         self.framing = Framing(self.dict.codec, self.shape, min(asked, positions))
@@ -83,7 +92,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
             raise UserError(f"--backbone {self.opt['backbone']}: T5 serves only -m rebot_summarizer.")
         return self.shape | {key: self.opt[key] for key in ("dropout", "attention_dropout", "relu_dropout")}
 
-    def build_model(self) -> torch.nn.Module:
+    def build_model(self) -> ReplyModel:
         return Generator(self.model_shape(), self.dict)
 
     def build_history(self) -> StateHistory:
@@ -93,7 +102,11 @@ class MultiSessionAgent(BackboneAgent, ABC):
         """In groups, which also carry the settings that ParlAI does not pass to AdamW."""
         opt = self.opt
         new = {id(weight) for layer in self.model.new_layers() for weight in layer.parameters()}
-        adamw = {"betas": tuple(opt["betas"]), "eps": opt["adam_eps"], "weight_decay": opt["weight_decay"] or 0.0}
+        adamw = {
+            "betas": tuple(opt["betas"]),
+            "eps": opt["adam_eps"],
+            "weight_decay": opt["weight_decay"] or 0.0,
+        }
         settings = adamw | {"fused": True} if opt["optimizer"] == "adamw" else {}
         groups = [
             settings | {"params": members, "lr": opt["learningrate"] * scale}
@@ -160,7 +173,9 @@ class MultiSessionAgent(BackboneAgent, ABC):
             scores = self.model(batch.prompts, batch.targets)
         loss = scores.loss.sum() / sum(map(len, batch.targets))
         if not loss.isfinite():
-            raise UserError("The loss is no longer finite, so training stopped unsaved. Lower --learningrate.")
+            raise UserError(
+                "The loss is no longer finite, so training stopped unsaved. Lower --learningrate."
+            )
         self._record(scores, batch.targets)
         return loss
 
@@ -181,11 +196,15 @@ class MultiSessionAgent(BackboneAgent, ABC):
                 self._record(self.model.score(encoded, batch.targets), batch.targets)
             if self.skip_generation:
                 return None
-            found = self.model.generate(encoded, batch.prompts, self.search)
+            # Where no target is the end of a session, ending one would only be a wasted answer.
+            may_end = self.opt.get("end_targets") == "always"
+            found = self.model.generate(encoded, batch.prompts, self._settings(may_end=may_end))
         replies = self._replies(batch.states, encoded, found)
         if self.compute_tokenized_bleu and batch.targets:
             batch.label_vec, _ = self._pad_tensor([torch.tensor(target) for target in batch.targets])
-            self._compute_fairseq_bleu(batch, [torch.tensor([*best.tokens, self.END_IDX]) for best, *_ in found])
+            self._compute_fairseq_bleu(
+                batch, [torch.tensor([*best.tokens, self.END_IDX]) for best, *_ in found]
+            )
         return Output(
             [reply.text for reply in replies],
             beam_texts=[[(self.dict.vec2txt(tokens), score) for tokens, score in beams] for beams in found],
@@ -199,10 +218,10 @@ class MultiSessionAgent(BackboneAgent, ABC):
         self.model.eval()
         with self._precision(training=False):
             encoded = self.model.encode(prompts)
-            found = self.model.generate(encoded, prompts, self.search if may_end else self.search_without_end())
+            found = self.model.generate(encoded, prompts, self._settings(may_end=may_end))
         return self._replies(states, encoded, found)
 
-    def search_without_end(self) -> SearchSettings:
+    def _settings(self, *, may_end: bool) -> SearchSettings:
         return self.search
 
     def _replies(

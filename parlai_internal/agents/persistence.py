@@ -18,7 +18,7 @@ from parlai_internal.zoo.weights import read_torch_file
 _NOT_SAVED = {
     *__AUTOCLEAN_KEYS__,
     *("skip_generation", "compute_tokenized_bleu", "precision", "no_cuda", "gpu"),
-    *("init_model", "init_opt", "dict_file", "datatype", "parlai_home"),
+    *("init_model", "init_opt", "dict_file", "datatype", "parlai_home", "summarizer"),
 }
 
 
@@ -103,12 +103,8 @@ class BackboneAgent(TorchGeneratorAgent):
         if not resumable:
             states = {key: states[key] for key in ("model", "agent", "progress")}
         options = {key: value for key, value in self.opt.items() if key not in _NOT_SAVED}
-        options |= {"model": f"internal:{self.name}"} | self.saved_options(path)
+        options |= {"model": f"internal:{self.name}"}
         checkpoint.save(path, _without_numpy(states), self.shape, self.dict.codec.spec, options)
-
-    def saved_options(self, path: str) -> dict[str, Any]:
-        """Options to save differently from how they were given."""
-        return {}
 
 
 def _without_numpy(value: Any) -> Any:

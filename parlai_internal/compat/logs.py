@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from parlai.utils.logging import logger
 
+from parlai_internal.console import say
+
 _NOISE = (
     "Overriding opt[",
     "your model is being loaded with opts",
@@ -17,7 +19,11 @@ _NOISE = (
 
 
 def _worth_showing(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.WARNING and not record.getMessage().startswith(_NOISE)
+    message = record.getMessage()
+    if "% complete" in message:
+        # `eval_model`'s progress, without the table of interim scores that follows it.
+        say(message.splitlines()[0])
+    return record.levelno >= logging.WARNING and not message.startswith(_NOISE)
 
 
 @contextmanager

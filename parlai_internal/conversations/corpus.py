@@ -30,7 +30,10 @@ Parser = Callable[[dict[str, Any], Counter[str]], Conversation]
 
 # One row a session: enough to count any choice of targets without reading the text.
 SESSION_ROW = np.dtype(
-    [(name, np.intc) for name in ("conversation", "number", "both", "first", "second", "summary", "relationship")]
+    [
+        (name, np.intc)
+        for name in ("conversation", "number", "both", "first", "second", "summary", "relationship")
+    ]
 )
 
 

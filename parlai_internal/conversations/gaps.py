@@ -41,7 +41,8 @@ class Gap(str):
         if not parts or _FILLER.sub("", _PART.sub("", text)):
             return None
         return sum(
-            (float(digits) if digits else _AMOUNTS[words]) * _SECONDS_IN[unit] for digits, words, unit in parts
+            (float(digits) if digits else _AMOUNTS[words]) * _SECONDS_IN[unit]
+            for digits, words, unit in parts
         )
 
     @property

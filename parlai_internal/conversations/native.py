@@ -24,7 +24,9 @@ def parse_conversation(record: dict[str, Any], dropped: Counter[str]) -> Convers
     )
     name = optional_text(_number_as_text(record.get("id")), '"id"')
     # Without an id, the first session names it, so that the name outlives added lines and sessions.
-    name = name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]
+    name = (
+        name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]
+    )
     return Conversation(name, sessions, optional_text(record.get("relationship"), '"relationship"'))
 
 
@@ -48,14 +50,14 @@ def _number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
-def to_record(conversation: Conversation) -> dict[str, Any]:
+def to_line(conversation: Conversation) -> str:
     sessions = [
         _without_blanks(gap=session.gap, relationship=session.relationship, summary=session.summary)
         | {"turns": [turn._asdict() for turn in session.turns]}
         for session in conversation.sessions
     ]
     header = _without_blanks(version=VERSION, id=conversation.id, relationship=conversation.relationship)
-    return header | {"sessions": sessions}
+    return json.dumps(header | {"sessions": sessions}, ensure_ascii=False) + "\n"
 
 
 def _without_blanks(**fields: Any) -> dict[str, Any]:
@@ -63,4 +65,4 @@ def _without_blanks(**fields: Any) -> dict[str, Any]:
 
 
 def write_conversations(path: str | Path, conversations: Iterable[Conversation]) -> None:
-    write_text(path, "".join(json.dumps(to_record(one), ensure_ascii=False) + "\n" for one in conversations))
+    write_text(path, "".join(map(to_line, conversations)))

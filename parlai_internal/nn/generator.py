@@ -1,5 +1,6 @@
 """The encoder-decoder that every agent's model is, or extends."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -37,24 +38,29 @@ class Scores(NamedTuple):
     correct: Tensor | None = None
 
 
-class Generator(nn.Module):
-    """Its parameters have the names of ParlAI's `TransformerGeneratorModel`."""
+class ReplyModel(nn.Module, ABC):
+    """What an agent asks of its model."""
 
-    def __init__(self, shape: dict[str, Any], dictionary: Any) -> None:
-        super().__init__()
-        self.shape = shape
-        self.tokenizer = dictionary.codec
-        self.embeddings = nn.Embedding(shape["vocabulary_size"], shape["embedding_size"], self.tokenizer.pad)
-        self.encoder = build_encoder(shape, self.embeddings)
-        self.decoder = build_decoder(shape, self.embeddings, dictionary)
-        self._start: list[int] = shape["decoder_start"]
+    @abstractmethod
+    def encode(self, prompts: Sequence[Prompt]) -> Encoded: ...
+
+    @abstractmethod
+    def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores: ...
+
+    @abstractmethod
+    def generate(
+        self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings
+    ) -> list[list[Hypothesis]]: ...
+
+    def forward(self, prompts: Sequence[Prompt], replies: Sequence[Tokens]) -> Scores:
+        return self.score(self.encode(prompts), replies)
 
     @property
     def device(self) -> torch.device:
-        return self.embeddings.weight.device
+        return next(self.parameters()).device
 
     def needs_from_backbone(self, weight: str) -> bool:
-        return weight.startswith(("embeddings.", "encoder.", "decoder."))
+        return True
 
     def start_from_backbone(self) -> None:
         """Give the parts that a backbone lacks their first values, once its weights are in."""
@@ -66,10 +72,26 @@ class Generator(nn.Module):
     def forget_encodings(self) -> None:
         """Drop whatever was cached under the present weights."""
 
-    def train(self, mode: bool = True) -> "Generator":
+    def train(self, mode: bool = True) -> "ReplyModel":
         if mode:
             self.forget_encodings()
         return super().train(mode)
+
+
+class Generator(ReplyModel):
+    """Its parameters have the names of ParlAI's `TransformerGeneratorModel`."""
+
+    def __init__(self, shape: dict[str, Any], dictionary: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self.tokenizer = dictionary.codec
+        self.embeddings = nn.Embedding(shape["vocabulary_size"], shape["embedding_size"], self.tokenizer.pad)
+        self.encoder = build_encoder(shape, self.embeddings)
+        self.decoder = build_decoder(shape, self.embeddings, dictionary)
+        self.decoder_start: list[int] = shape["decoder_start"]
+
+    def needs_from_backbone(self, weight: str) -> bool:
+        return weight.startswith(("embeddings.", "encoder.", "decoder."))
 
     def encode(self, prompts: Sequence[Prompt]) -> Encoded:
         return Encoded(*self.encoder.read([prompt.context for prompt in prompts]))
@@ -87,10 +109,10 @@ class Generator(nn.Module):
 
     def decode(self, encoded: Encoded, replies: Sequence[Tokens]) -> Tensor:
         """The decoder's state before each token of each reply, [N, D]."""
-        tokens, packing = pack([(*self._start, *reply[:-1]) for reply in replies], self.device)
+        tokens, packing = pack([(*self.decoder_start, *reply[:-1]) for reply in replies], self.device)
         embedded = with_filler(self.decoder.forward_embedding(tokens, packing.positions))
         hidden = self.decoder(embedded, WholeReplies(packing, encoded.states, encoded.packing))
-        return with_filler(hidden[: packing.size][packing.positions >= len(self._start) - 1])
+        return with_filler(hidden[: packing.size][packing.positions >= len(self.decoder_start) - 1])
 
     def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
         hidden = self.decode(encoded, replies)
@@ -100,9 +122,6 @@ class Generator(nn.Module):
         log_probs = self.log_probs(hidden, encoded, packing.rows)
         loss = -packing.sum(log_probs.gather(1, tokens[:, None])[:, 0])
         return Scores(loss, packing.sum((log_probs.argmax(1) == tokens).long()))
-
-    def forward(self, prompts: Sequence[Prompt], replies: Sequence[Tokens]) -> Scores:
-        return self.score(self.encode(prompts), replies)
 
     def generate(
         self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings
@@ -121,7 +140,7 @@ class _Decoding:
         self._rows = torch.arange(len(encoded.packing.lengths), device=model.device)
 
     def first(self) -> Tensor:
-        for token in self._model.shape["decoder_start"]:
+        for token in self._model.decoder_start:
             hidden = self._feed(torch.full_like(self._rows, token))
         return self._model.log_probs(hidden, self._encoded, self._rows)
 

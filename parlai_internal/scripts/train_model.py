@@ -18,6 +18,10 @@ class TrainModel(stock.TrainModel):
         valid, test = train(self.opt)
         path, metric = self.opt["model_file"], self.opt["validation_metric"]
         if metric in valid:
-            print(f"valid {metric} {valid[metric]:.4g} over {valid['exs']:,} examples, at step {valid['train_steps']:,}")
-        say(f"The best model is {path}. Score it with `parlai eval_model -mf {path} -dt test` and the task's flags.")
+            print(
+                f"valid {metric} {valid[metric]:.4g} over {valid['exs']:,} examples, at step {valid['train_steps']:,}"
+            )
+        say(
+            f"The best model is {path}. Score it with `parlai eval_model -mf {path} -dt test` and the task's flags."
+        )
         return valid, test

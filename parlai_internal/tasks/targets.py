@@ -116,10 +116,14 @@ class Targets:
             return state
         borrowed = list(islice(self._others_sessions(position, len(state.past)), len(state.past)))
         if len(borrowed) < len(state.past):
-            raise UserError(f"--past swapped: {self.corpus.source} has too few other conversations to swap with.")
+            raise UserError(
+                f"--past swapped: {self.corpus.source} has too few other conversations to swap with."
+            )
         # Only what was said changes: names, gaps and relationship stay this conversation's.
         pairs = zip(state.past, borrowed, strict=True)
-        return state._replace(past=tuple(own._replace(turns=new.turns, summary=new.summary) for own, new in pairs))
+        return state._replace(
+            past=tuple(own._replace(turns=new.turns, summary=new.summary) for own, new in pairs)
+        )
 
     def _others_sessions(self, position: int, needed: int) -> Iterator[Session]:
         """The next conversation that is long enough; failing that, the others one after another."""

@@ -53,7 +53,12 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         add("--past", choices=PASTS, default="own", help="The true past, none, or another conversation's")
         add("--relationships", help="Only sessions with one of these, such as Neighbors,Classmates")
         add("--max-conversations", type=int, default=0, help="Only the first N that have targets. 0: all")
-        add("--end-targets", choices=_END_TARGETS, default="never", help="When sessions end in an [END] target")
+        add(
+            "--end-targets",
+            choices=_END_TARGETS,
+            default="never",
+            help="When sessions end in an [END] target",
+        )
         add("--group-size", type=int, default=6, help="Training turns dealt together from one conversation")
         return parser
 

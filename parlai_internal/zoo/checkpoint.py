@@ -36,7 +36,11 @@ def _digest(text: bytes) -> str:
 
 
 def save(
-    path: str, states: dict[str, Any], shape: dict[str, Any], tokenizer: dict[str, Any], options: dict[str, Any]
+    path: str,
+    states: dict[str, Any],
+    shape: dict[str, Any],
+    tokenizer: dict[str, Any],
+    options: dict[str, Any],
 ) -> None:
     """Each file is replaced whole, and the weights come last, so a model that exists can be opened."""
     vocabulary = json.dumps(tokenizer)
@@ -47,7 +51,9 @@ def save(
         try:
             torch.save(header | states, file)
         except RuntimeError as error:
-            raise UserError(f"Could not save {path}; is the disk full? The last good save is kept.") from error
+            raise UserError(
+                f"Could not save {path}; is the disk full? The last good save is kept."
+            ) from error
 
 
 def as_backbone(path: Path, content: dict[str, Any]) -> Backbone:

@@ -54,7 +54,11 @@ def _t5(files: ModelFiles, config: dict[str, Any]) -> Backbone:
         "delimiter": " ",
     }
     tokenizer = _fast_tokenizer(files, "t5") | {"pad": pad, "start": pad, "end": end}
-    return Backbone(shape, tokenizer, files.weights())
+    weights = files.weights()
+    # Files hold a tied matrix only once.
+    tied = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
+    weights = {name: weights["shared.weight"] for name in tied if "shared.weight" in weights} | weights
+    return Backbone(shape, tokenizer, {f"t5.{name}": tensor for name, tensor in weights.items()})
 
 
 def _fast_tokenizer(files: ModelFiles, family: str) -> dict[str, Any]:

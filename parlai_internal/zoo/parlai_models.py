@@ -69,4 +69,8 @@ def _tokenizer(options: dict[str, Any]) -> dict[str, Any]:
         ids = [stock[inner.id_to_token(index)] for index in range(len(definition["model"]["vocab"]))]
         return spec | {"json": json.dumps(definition), "ids": ids}
     codes = Path(f"{stem}.codecs").read_text("utf-8") if kind == "bpe" else None
-    return spec | {"words": [stock[index] for index in range(len(stock))], "codes": codes, "lower": stock.lower}
+    return spec | {
+        "words": [stock[index] for index in range(len(stock))],
+        "codes": codes,
+        "lower": stock.lower,
+    }

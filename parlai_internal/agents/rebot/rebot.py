@@ -1,0 +1,155 @@
+"""ReBot's generator (Jang, Boo and Kim, 2023): replies from the relationship, gaps and summaries."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from parlai.core.message import Message
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+
+from parlai_internal.agents.base import MultiSessionAgent
+from parlai_internal.agents.loading import is_saved_model, open_model
+from parlai_internal.agents.markers import plain
+from parlai_internal.agents.rebot.layout import lay_out
+from parlai_internal.agents.rebot_summarizer.rebot_summarizer import RebotSummarizerAgent
+from parlai_internal.console import say_once
+from parlai_internal.conversations import DialogueState, Reply, Session, Turn
+from parlai_internal.conversations.values import END_OF_SESSION
+from parlai_internal.errors import UserError
+from parlai_internal.nn.generator import Encoded, Prompt
+from parlai_internal.nn.search import Hypothesis, SearchSettings
+
+_SESSIONS_SUMMARISED_AT_ONCE = 16
+
+
+class RebotAgent(MultiSessionAgent):
+    name = "rebot"
+    default_text_truncate = 1024
+
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        super().add_cmdline_args(parser, partial_opt)
+        add = parser.add_argument_group("ReBot").add_argument
+        add(
+            "--summarizer",
+            help="A saved rebot_summarizer, or a T5 name or folder. It is saved with the model",
+        )
+        add(
+            "--summaries",
+            choices=("gold", "generated", "none"),
+            default="gold",
+            help="gold: the corpus's where it has one, else the summariser's",
+        )
+        add("--use-intervals", type="bool", default=True, help="false: the ablation without time intervals")
+        add(
+            "--use-relationship",
+            type="bool",
+            default=True,
+            help="false: the ablation without the relationship",
+        )
+        parser.set_defaults(backbone="facebook/bart-large", end_targets="train")
+        return parser
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        super().__init__(opt, shared)
+        self.summarizer: RebotSummarizerAgent | None = (
+            shared["summarizer"] if shared else self._open_summarizer()
+        )
+        self._written: dict[bytes, str] = shared["written"] if shared else {}
+        self._end = self.dict.codec.encode(END_OF_SESSION)
+        self._summarizer_saved_with: set[str] = set()
+        if self.opt["summaries"] == "generated" and not self.summarizer:
+            raise UserError("--summaries generated needs --summarizer.")
+
+    def share(self) -> dict[str, Any]:
+        return super().share() | {"summarizer": self.summarizer, "written": self._written}
+
+    def _open_summarizer(self) -> RebotSummarizerAgent | None:
+        own = f"{self.opt.get('model_file')}.summarizer"
+        name = self.opt["summarizer"] or (own if Path(own).is_file() else None)
+        if not name:
+            return None
+        device = {key: self.opt[key] for key in ("no_cuda", "gpu")}
+        try:
+            if is_saved_model(name):
+                summarizer = open_model(model_file=name, **device)
+            else:
+                summarizer = open_model(model="internal:rebot_summarizer", backbone=name, **device)
+        except UserError as error:
+            raise UserError(str(error).replace("--backbone", "--summarizer", 1)) from None
+        if not isinstance(summarizer, RebotSummarizerAgent):
+            raise UserError(f"--summarizer {name}: not a rebot_summarizer model.")
+        return summarizer
+
+    def save(self, path: str | None = None, *, resumable: bool = True) -> None:
+        """With its summariser beside it, so that the model needs nothing but its own files."""
+        path = path or self.opt.get("model_file")
+        if path and self.summarizer and path not in self._summarizer_saved_with:
+            self.summarizer.save(f"{path}.summarizer", resumable=False)
+            self._summarizer_saved_with.add(path)
+        super().save(path, resumable=resumable)
+
+    def summarize(self, state: DialogueState) -> str | None:
+        if not self.summarizer:
+            return None
+        self._write_summaries([state.turns])
+        return self._written[_digest(state.turns)]
+
+    def _write_summaries(self, sessions: list[tuple[Turn, ...]]) -> None:
+        new = [turns for turns in dict.fromkeys(sessions) if _digest(turns) not in self._written]
+        for start in range(0, len(new), _SESSIONS_SUMMARISED_AT_ONCE):
+            assert self.summarizer
+            some = new[start : start + _SESSIONS_SUMMARISED_AT_ONCE]
+            replies = self.summarizer.reply([DialogueState(turns=turns) for turns in some])
+            self._written.update(
+                {_digest(turns): reply.text for turns, reply in zip(some, replies, strict=True)}
+            )
+
+    def _needs_writing(self, session: Session) -> bool:
+        mode = self.opt["summaries"]
+        return bool(session.turns) and (mode == "generated" or (mode == "gold" and not session.summary))
+
+    def _summary(self, session: Session) -> str:
+        if not self._needs_writing(session):
+            return (self.opt["summaries"] != "none" and session.summary) or ""
+        if written := self._written.get(_digest(session.turns)):
+            return written
+        cause = "the summariser wrote nothing" if self.summarizer else "there is no --summarizer"
+        say_once(f"A past session has no summary and {cause}, so ReBot reads its turns instead.")
+        return " ".join(f"{speaker}: {text}" for speaker, text in session.turns)
+
+    def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
+        if self.summarizer:
+            self._write_summaries(
+                [one.turns for state in states for one in state.past if self._needs_writing(one)]
+            )
+        uses = {"intervals": self.opt["use_intervals"], "relationship": self.opt["use_relationship"]}
+        layouts = (lay_out(state, [self._summary(one) for one in state.past], **uses) for state in states)
+        framing = self.framing
+        return [Prompt(framing.framed(layout.tokens(framing.encode, framing.room))) for layout in layouts]
+
+    def target_text(self, label: str, message: Message) -> str:
+        return END_OF_SESSION if message.get("ends_session") else plain(label)
+
+    def _settings(self, *, may_end: bool) -> SearchSettings:
+        if may_end:
+            return self.search
+        return replace(
+            self.search, blocked_phrases=(*self.search.blocked_phrases, torch.tensor([self._end[:1]]))
+        )
+
+    def _replies(
+        self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]
+    ) -> list[Reply]:
+        ended, ending = self.dict.vec2txt(self._end), Reply(END_OF_SESSION, ends_session=True)
+        return [
+            ending if reply.text == ended else reply for reply in super()._replies(states, encoded, found)
+        ]
+
+
+def _digest(turns: tuple[Turn, ...]) -> bytes:
+    return hashlib.sha256(repr(turns).encode()).digest()
