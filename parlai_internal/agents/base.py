@@ -45,9 +45,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         super().add_cmdline_args(parser, partial_opt)
         add = parser.add_argument_group("Multi-session models").add_argument
-        add(
-            "--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path"
-        )
+        add("--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path")
         add(
             "--precision",
             choices=("auto", "fp32", "bf16"),
@@ -73,9 +71,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
         positions = self.shape["n_positions"]
         asked = self.text_truncate or min(self.default_text_truncate, positions)
         if asked > positions:
-            say_once(
-                f"This backbone reads at most {positions} tokens, so input is cut there, not at {asked}."
-            )
+            say_once(f"This backbone reads at most {positions} tokens, so input is cut there, not at {asked}.")
         if asked < _SHORTEST_INPUT:
             raise UserError(f"--text-truncate {asked}: must be at least {_SHORTEST_INPUT}.")
         self.framing = Framing(self.dict.codec, self.shape, min(asked, positions))
@@ -173,9 +169,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
             scores = self.model(batch.prompts, batch.targets)
         loss = scores.loss.sum() / sum(map(len, batch.targets))
         if not loss.isfinite():
-            raise UserError(
-                "The loss is no longer finite, so training stopped unsaved. Lower --learningrate."
-            )
+            raise UserError("The loss is no longer finite, so training stopped unsaved. Lower --learningrate.")
         self._record(scores, batch.targets)
         return loss
 
@@ -202,9 +196,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
         replies = self._replies(batch.states, encoded, found)
         if self.compute_tokenized_bleu and batch.targets:
             batch.label_vec, _ = self._pad_tensor([torch.tensor(target) for target in batch.targets])
-            self._compute_fairseq_bleu(
-                batch, [torch.tensor([*best.tokens, self.END_IDX]) for best, *_ in found]
-            )
+            self._compute_fairseq_bleu(batch, [torch.tensor([*best.tokens, self.END_IDX]) for best, *_ in found])
         return Output(
             [reply.text for reply in replies],
             beam_texts=[[(self.dict.vec2txt(tokens), score) for tokens, score in beams] for beams in found],
@@ -224,9 +216,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def _settings(self, *, may_end: bool) -> SearchSettings:
         return self.search
 
-    def _replies(
-        self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]
-    ) -> list[Reply]:
+    def _replies(self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]) -> list[Reply]:
         return [Reply(self.dict.vec2txt(best.tokens)) for best, *_ in found]
 
     def summarize(self, state: DialogueState) -> str | None:

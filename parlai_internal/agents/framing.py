@@ -26,8 +26,7 @@ class Framing:
         if not tagged:
             return [((), self.encode(text)) for _, text in turns]
         return [
-            (self.encode("Assistant:" if who == assistant else "User:"), self.encode(f" {text}"))
-            for who, text in turns
+            (self.encode("Assistant:" if who == assistant else "User:"), self.encode(f" {text}")) for who, text in turns
         ]
 
     def context(self, state: DialogueState, *, tagged: bool = True) -> list[Piece]:

@@ -69,14 +69,10 @@ class ResumableTrainLoop(TrainLoop):
         if best_file.exists():
             # The best model may be newer than the checkpoint, so it alone says how good it is.
             best = read_torch_file(best_file)["progress"]
-            reports = [
-                report for report in best.get("valid_reports", ()) if self.opt["validation_metric"] in report
-            ]
+            reports = [report for report in best.get("valid_reports", ()) if self.opt["validation_metric"] in report]
             self.best_valid = reports[-1][self.opt["validation_metric"]] if reports else None
             if best.get("valid_reports") and not reports:
-                raise UserError(
-                    f"{best_file} was not scored by {self.opt['validation_metric']}; use another -mf."
-                )
+                raise UserError(f"{best_file} was not scored by {self.opt['validation_metric']}; use another -mf.")
         else:
             self.best_valid = None
         if progress:
@@ -152,10 +148,7 @@ class ResumableTrainLoop(TrainLoop):
                 ppl = self.world.report().get("ppl")
                 fraction = self._total_epochs % 1 if unbounded else min(1, self._fraction_done())
                 bar.update(fraction, f"step {self._train_steps:,}, train ppl {float(ppl):.1f}")
-                if (
-                    self._last_log_steps >= self.log_every_n_steps
-                    or self.log_time.time() > self.log_every_n_secs
-                ):
+                if self._last_log_steps >= self.log_every_n_steps or self.log_time.time() > self.log_every_n_secs:
                     yield self.log()
                 if self._validation_due() and self.validate():
                     break

@@ -38,9 +38,7 @@ def _settle_options(opt: Opt) -> None:
         raise UserError("Say where to save the model with -mf, such as -mf runs/haht/model.")
     if Path(path).is_dir():
         raise UserError(f"--model-file {path} is a folder. Name a file in it, such as {Path(path, 'model')}.")
-    saves = [
-        save for save in (f"{path}.checkpoint", path) if Path(save).exists() and Path(f"{save}.opt").exists()
-    ]
+    saves = [save for save in (f"{path}.checkpoint", path) if Path(save).exists() and Path(f"{save}.opt").exists()]
     settled = _DEFAULTS | (Opt.load(f"{saves[0]}.opt") if saves else {})
     for key, value in settled.items():
         if key not in opt["override"] and key != "model_file":

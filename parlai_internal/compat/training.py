@@ -15,9 +15,7 @@ def mend_plateau_scheduler() -> None:
 
     def init(self: Any, optimizer: Any, patience: int, decay: float, *warmup: Any) -> None:
         ParlAILRScheduler.__init__(self, *warmup)
-        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(
-            optimizer, factor=decay, patience=patience
-        )
+        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=decay, patience=patience)
 
     ReduceOnPlateauLRScheduler.__init__ = init
 

@@ -33,9 +33,7 @@ def _one_a_session(record: dict[str, Any], key: str) -> list[str | None]:
     return [optional_text(value, f'an entry of "{key}"') for value in values]
 
 
-def _turns(
-    record: dict[str, Any], ordinal: str, relationship: str, dropped: Counter[str]
-) -> tuple[Turn, ...]:
+def _turns(record: dict[str, Any], ordinal: str, relationship: str, dropped: Counter[str]) -> tuple[Turn, ...]:
     keys = f"{ordinal}_session_speakers", f"{ordinal}_session_dialogue"
     labels, lines = (expect(record.get(key), list, f'"{key}"') for key in keys)
     if len(labels) != len(lines):

@@ -30,10 +30,7 @@ Parser = Callable[[dict[str, Any], Counter[str]], Conversation]
 
 # One row a session: enough to count any choice of targets without reading the text.
 SESSION_ROW = np.dtype(
-    [
-        (name, np.intc)
-        for name in ("conversation", "number", "both", "first", "second", "summary", "relationship")
-    ]
+    [(name, np.intc) for name in ("conversation", "number", "both", "first", "second", "summary", "relationship")]
 )
 
 
@@ -46,9 +43,7 @@ class Corpus:
     dropped: dict[str, int]
 
     @classmethod
-    def of(
-        cls, source: str, conversations: Sequence[Conversation], dropped: Counter[str] | None = None
-    ) -> "Corpus":
+    def of(cls, source: str, conversations: Sequence[Conversation], dropped: Counter[str] | None = None) -> "Corpus":
         return cls(source, conversations.__getitem__, *_index(conversations), dict(dropped or {}))
 
 

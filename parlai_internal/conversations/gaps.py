@@ -40,10 +40,7 @@ class Gap(str):
         parts = _PART.findall(text)
         if not parts or _FILLER.sub("", _PART.sub("", text)):
             return None
-        return sum(
-            (float(digits) if digits else _AMOUNTS[words]) * _SECONDS_IN[unit]
-            for digits, words, unit in parts
-        )
+        return sum((float(digits) if digits else _AMOUNTS[words]) * _SECONDS_IN[unit] for digits, words, unit in parts)
 
     @property
     def interval(self) -> str | None:

@@ -20,18 +20,14 @@ def read_msc(folder: Path, split: str) -> Corpus:
         raise UserError(f"--corpus {folder}: expected the folder that holds msc_dialogue/.")
     files = _files(folder / "msc_dialogue", split)
     if not files:
-        raise UserError(
-            f"{folder}/msc_dialogue/session_*/{split}.txt does not exist, so there is no {split} split."
-        )
+        raise UserError(f"{folder}/msc_dialogue/session_*/{split}.txt does not exist, so there is no {split} split.")
     joined: dict[str, list[Session]] = {}
     for _, path in files:
         repeats: Counter[str] = Counter()
         for number, _, line in jsonl.lines(path):
             with jsonl.at_line(path, number):
                 record = jsonl.decode(line)
-                name = text(
-                    expect(record.get("metadata"), dict, '"metadata"').get("initial_data_id"), "its id"
-                )
+                name = text(expect(record.get("metadata"), dict, '"metadata"').get("initial_data_id"), "its id")
                 repeats[name] += 1
                 name += f"#{repeats[name]}" if repeats[name] > 1 else ""
                 joined[name] = _extended(joined.get(name, []), _sessions(record))
@@ -53,9 +49,7 @@ def _sessions(record: dict[str, Any]) -> list[Session]:
     sessions, gap = [], None
     for earlier in expect(record.get("previous_dialogs"), list, '"previous_dialogs"'):
         expect(earlier, dict, "a previous dialog")
-        notes = (
-            expect(one, list, "a persona") for one in expect(earlier.get("personas", []), list, '"personas"')
-        )
+        notes = (expect(one, list, "a persona") for one in expect(earlier.get("personas", []), list, '"personas"'))
         sessions.append(Session(_turns(earlier), gap, _summary(notes)))
         # These fields give the gap after their session; ours stands on the session that follows it.
         amount, unit = earlier.get("time_num"), earlier.get("time_unit")

@@ -24,9 +24,7 @@ def parse_conversation(record: dict[str, Any], dropped: Counter[str]) -> Convers
     )
     name = optional_text(_number_as_text(record.get("id")), '"id"')
     # Without an id, the first session names it, so that the name outlives added lines and sessions.
-    name = (
-        name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]
-    )
+    name = name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]
     return Conversation(name, sessions, optional_text(record.get("relationship"), '"relationship"'))
 
 

@@ -123,9 +123,7 @@ class Generator(ReplyModel):
         loss = -packing.sum(log_probs.gather(1, tokens[:, None])[:, 0])
         return Scores(loss, packing.sum((log_probs.argmax(1) == tokens).long()))
 
-    def generate(
-        self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings
-    ) -> list[list[Hypothesis]]:
+    def generate(self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings) -> list[list[Hypothesis]]:
         decoding = _Decoding(self, encoded)
         return search(decoding, [prompt.context for prompt in prompts], self.tokenizer.end, settings)
 

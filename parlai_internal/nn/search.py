@@ -98,9 +98,7 @@ def search(
     return [sorted(hypotheses, key=lambda one: -one.score) for hypotheses in finished]
 
 
-def _choose(
-    log_probs: Tensor, scores: Tensor, method: str, settings: SearchSettings
-) -> tuple[Tensor, Tensor, Tensor]:
+def _choose(log_probs: Tensor, scores: Tensor, method: str, settings: SearchSettings) -> tuple[Tensor, Tensor, Tensor]:
     """The parent row, token and total score of each next hypothesis, all [B, beams]."""
     (examples, width), beams = scores.shape, settings.beam_size
     rows = torch.arange(examples * width, device=scores.device).view(examples, width)

@@ -19,9 +19,7 @@ def uses_our_model(opt: Opt) -> bool:
 
 def uses_our_task(opt: Opt) -> bool:
     names = (opt.get("task") or "").split(",")
-    return all(
-        n.startswith("internal:") and issubclass(load_teacher_module(n), MultiSessionTeacher) for n in names
-    )
+    return all(n.startswith("internal:") and issubclass(load_teacher_module(n), MultiSessionTeacher) for n in names)
 
 
 def require_task(opt: Opt) -> None:

@@ -32,9 +32,7 @@ def _display(targets: Targets, examples: int) -> None:
         conversation = targets.corpus.read(position)
         places = targets.places(position)
         past = last.state.past or tuple(
-            session
-            if any(place.session == number for place in places)
-            else session._replace(turns=(), summary=None)
+            session if any(place.session == number for place in places) else session._replace(turns=(), summary=None)
             for number, session in enumerate(conversation.sessions[: last.place.session])
         )
         if targets.selection.past == "swapped":

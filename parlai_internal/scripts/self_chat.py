@@ -58,9 +58,7 @@ class SelfChat(stock.SelfChat):
         set_seed(opt["seed"])
         beginnings = self._beginnings()
         gaps = [self._gaps() for _ in beginnings]
-        outfile = opt["outfile"] or next(
-            p for n in count(1) if not Path(p := f"self_chat_{n}.jsonl").exists()
-        )
+        outfile = opt["outfile"] or next(p for n in count(1) if not Path(p := f"self_chat_{n}.jsonl").exists())
         chats: list[Conversation] = []
         size, sessions_held = opt["batchsize"], count(1)
         batches = range(0, len(beginnings), size)
@@ -83,9 +81,7 @@ class SelfChat(stock.SelfChat):
     def _beginnings(self) -> list[Conversation]:
         opt = self.opt
         if opt["first_sessions"]:
-            corpus = open_file(
-                Path(opt["first_sessions"]), parse_conversation, Path(opt["datapath"], "indexes")
-            )
+            corpus = open_file(Path(opt["first_sessions"]), parse_conversation, Path(opt["datapath"], "indexes"))
             targets = Targets(corpus, Selection())
         else:
             task = opt["task"] if "task" in opt["override"] else "internal:sample"

@@ -21,7 +21,5 @@ class TrainModel(stock.TrainModel):
             print(
                 f"valid {metric} {valid[metric]:.4g} over {valid['exs']:,} examples, at step {valid['train_steps']:,}"
             )
-        say(
-            f"The best model is {path}. Score it with `parlai eval_model -mf {path} -dt test` and the task's flags."
-        )
+        say(f"The best model is {path}. Score it with `parlai eval_model -mf {path} -dt test` and the task's flags.")
         return valid, test

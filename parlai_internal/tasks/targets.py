@@ -1,7 +1,7 @@
 """Which turns of a corpus are targets, and the state in which each was spoken."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -93,6 +93,9 @@ class Targets:
             return Example(position, place, state, session.summary or "", False)
         return Example(position, place, state, END_OF_SESSION, True)
 
+    def with_past(self, past: str) -> "Targets":
+        return Targets(self.corpus, replace(self.selection, past=past))
+
     def per_session_number(self) -> dict[int, int]:
         totals = np.bincount(self.corpus.sessions["number"], self._per_session)
         return {number: int(total) for number, total in enumerate(totals) if total}
@@ -116,14 +119,10 @@ class Targets:
             return state
         borrowed = list(islice(self._others_sessions(position, len(state.past)), len(state.past)))
         if len(borrowed) < len(state.past):
-            raise UserError(
-                f"--past swapped: {self.corpus.source} has too few other conversations to swap with."
-            )
+            raise UserError(f"--past swapped: {self.corpus.source} has too few other conversations to swap with.")
         # Only what was said changes: names, gaps and relationship stay this conversation's.
         pairs = zip(state.past, borrowed, strict=True)
-        return state._replace(
-            past=tuple(own._replace(turns=new.turns, summary=new.summary) for own, new in pairs)
-        )
+        return state._replace(past=tuple(own._replace(turns=new.turns, summary=new.summary) for own, new in pairs))
 
     def _others_sessions(self, position: int, needed: int) -> Iterator[Session]:
         """The next conversation that is long enough; failing that, the others one after another."""

@@ -175,9 +175,7 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
             self.metrics.add("ppl_word", PPLMetric(loss._numer, word_count(target)))
         if reply is None:
             return
-        scores: dict[str, Any] = {
-            name: AverageMetric(score) for name, score in overlap_scores(reply, target).items()
-        }
+        scores: dict[str, Any] = {name: AverageMetric(score) for name, score in overlap_scores(reply, target).items()}
         scores |= {f"distinct-{n}": InterDistinctMetric.compute(reply, n) for n in (1, 2)}
         scores["sacrebleu"] = CorpusBleuMetric(bleu_counts(reply, target))
         scores["length"] = AverageMetric(len(reply.split()))

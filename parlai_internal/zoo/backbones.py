@@ -44,9 +44,7 @@ def _download_from_zoo(name: str, datapath: str) -> str:
     except ImportError:
         raise UserError("ParlAI's zoo has no such model.") from None
     except (OSError, RuntimeError, AssertionError, ValueError) as error:
-        raise UserError(
-            f"could not be downloaded ({first_line(error)}). Try --backbone facebook/bart-base."
-        ) from None
+        raise UserError(f"could not be downloaded ({first_line(error)}). Try --backbone facebook/bart-base.") from None
     if not Path(path).is_file():
         raise UserError(f"its download holds no file {path}. Try --backbone facebook/bart-base.")
     return path

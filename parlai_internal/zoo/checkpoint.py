@@ -51,9 +51,7 @@ def save(
         try:
             torch.save(header | states, file)
         except RuntimeError as error:
-            raise UserError(
-                f"Could not save {path}; is the disk full? The last good save is kept."
-            ) from error
+            raise UserError(f"Could not save {path}; is the disk full? The last good save is kept.") from error
 
 
 def as_backbone(path: Path, content: dict[str, Any]) -> Backbone:

@@ -14,10 +14,7 @@ _START, _PAD, _END, _UNKNOWN = _SPECIALS = range(4)
 
 def from_fairseq(path: Path, content: dict[str, Any]) -> Backbone:
     options = content.get("args") or (content.get("cfg") or {}).get("model") or {}
-    if (
-        "encoder.layernorm_embedding.weight" not in content["model"]
-        or "encoder_attention_heads" not in options
-    ):
+    if "encoder.layernorm_embedding.weight" not in content["model"] or "encoder_attention_heads" not in options:
         raise UserError("a fairseq checkpoint, but not of BART.")
     if options.get("encoder_normalize_before") or options.get("activation_fn") not in ("gelu", "relu"):
         raise UserError("only BART's own layer norms and a gelu or relu activation are read from fairseq.")

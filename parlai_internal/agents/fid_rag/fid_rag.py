@@ -36,9 +36,7 @@ class FidRagAgent(MultiSessionAgent):
         for key in ("n_docs", "passage_truncate", "retriever_layers"):
             if opt[key] < 1:
                 raise UserError(f"--{key.replace('_', '-')} {opt[key]}: must be at least 1.")
-        return FidRagModel(
-            self.model_shape(), self.dict, top=opt["n_docs"], retriever_layers=opt["retriever_layers"]
-        )
+        return FidRagModel(self.model_shape(), self.dict, top=opt["n_docs"], retriever_layers=opt["retriever_layers"])
 
     def _passages(self, state: DialogueState) -> list[tuple[int, int | None, tuple[Turn, ...]]]:
         sessions = [(number, session.turns) for number, session in enumerate(state.past, 1) if session.turns]
@@ -56,9 +54,7 @@ class FidRagAgent(MultiSessionAgent):
         for state in states:
             pieces = (framing.turns(turns, state.speaker) for _, _, turns in self._passages(state))
             passages = tuple(framing.framed(framing.joined(passage, passage_room)) for passage in pieces)
-            prompts.append(
-                Prompt(framing.framed(framing.joined(framing.context(state), context_room)), (passages,))
-            )
+            prompts.append(Prompt(framing.framed(framing.joined(framing.context(state), context_room)), (passages,)))
         return prompts
 
     def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
@@ -70,9 +66,7 @@ class FidRagAgent(MultiSessionAgent):
             say_once("Training Fusion-in-Decoder, with the retriever frozen.")
         return super().compute_loss(batch)
 
-    def _replies(
-        self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]
-    ) -> list[Reply]:
+    def _replies(self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]) -> list[Reply]:
         assert isinstance(encoded, EncodedPassages)
         replies = []
         for reply, state, retrieval in zip(

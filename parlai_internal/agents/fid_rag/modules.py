@@ -87,9 +87,7 @@ class FidRagModel(Generator):
         """Each passage before the context, within one frame; with no past, the context alone."""
         joint = self.tokenizer.encode(self.shape["delimiter"]) + prompt.context[len(self.shape["prefix"]) :]
         passages = (prompt.past[0][index] for index in retrieval.passages)
-        return [text[: len(text) - len(self.shape["suffix"])] + joint for text in passages] or [
-            prompt.context
-        ]
+        return [text[: len(text) - len(self.shape["suffix"])] + joint for text in passages] or [prompt.context]
 
     def encode(self, prompts: Sequence[Prompt]) -> EncodedPassages:
         """FiD: passages are encoded apart, and the decoder attends to them all. The retriever is frozen."""
@@ -97,9 +95,7 @@ class FidRagModel(Generator):
             retrievals = self.retrieve(prompts)
         inputs = [self._reader_inputs(*pair) for pair in zip(prompts, retrievals, strict=True)]
         states, _ = self.encoder.read([text for group in inputs for text in group])
-        return EncodedPassages(
-            states, Packing([sum(map(len, group)) for group in inputs], self.device), retrievals
-        )
+        return EncodedPassages(states, Packing([sum(map(len, group)) for group in inputs], self.device), retrievals)
 
     def forward(self, prompts: Sequence[Prompt], replies: Sequence[Tokens]) -> Scores:
         """While the retriever trains, RAG-Sequence's loss: -log sum_z p(z | context) p(reply | context, z)."""

@@ -34,10 +34,7 @@ class HahtAgent(MultiSessionAgent):
 
     def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
         framing = self.framing
-        return [
-            Prompt(framing.framed(framing.joined(framing.context(state))), *self._past(state))
-            for state in states
-        ]
+        return [Prompt(framing.framed(framing.joined(framing.context(state))), *self._past(state)) for state in states]
 
     def _past(self, state: DialogueState) -> tuple[tuple[tuple[Tokens, ...], ...], frozenset[int]]:
         framing = self.framing

@@ -102,9 +102,7 @@ class HistorySwitch(nn.Module):
         in_past = torch.tensor([[t in prompt.past_vocabulary for t in tokens] for prompt in prompts]).bool()
         logits = F.linear(self.to_words(pooled), embeddings[index]).float()
         log_probs = logits.masked_fill(~in_past.to(pooled.device), _IMPOSSIBLE).log_softmax(1)
-        return log_probs.new_full((len(prompts), len(embeddings)), _IMPOSSIBLE).index_copy(
-            1, index, log_probs
-        )
+        return log_probs.new_full((len(prompts), len(embeddings)), _IMPOSSIBLE).index_copy(1, index, log_probs)
 
     def log_weights(self, hidden: Tensor, pooled: Tensor, has_past: Tensor) -> Tensor:
         """[N, 2]: generic, then history. With no past the switch is shut."""
@@ -153,9 +151,7 @@ class HahtModel(Generator):
             return Encoded(states, packing)
 
         rows = zip(states.split(packing.lengths), counts, strict=True)
-        pooled = torch.stack(
-            [row[:count].amax(0) if count else torch.zeros_like(row[0]) for row, count in rows]
-        )
+        pooled = torch.stack([row[:count].amax(0) if count else torch.zeros_like(row[0]) for row, count in rows])
         history_log_probs = self.switch.history_log_probs(pooled, self.embeddings.weight, prompts)
         has_past = torch.tensor([bool(prompt.past_vocabulary) for prompt in prompts], device=self.device)
         return EncodedWithHistory(states, packing, pooled, history_log_probs, has_past)
@@ -167,7 +163,5 @@ class HahtModel(Generator):
             return generic
         table = encoded.history_log_probs
         history = table[rows] if only is None else table[rows, only][:, None]
-        weights = self.switch.log_weights(
-            hidden[: len(rows)], encoded.pooled_memory[rows], encoded.has_past[rows]
-        )
+        weights = self.switch.log_weights(hidden[: len(rows)], encoded.pooled_memory[rows], encoded.has_past[rows])
         return torch.logaddexp(generic + weights[:, :1], history + weights[:, 1:])

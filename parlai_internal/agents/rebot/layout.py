@@ -55,7 +55,5 @@ def lay_out(state: DialogueState, summaries: Sequence[str], *, intervals: bool, 
 
 def _without_roles(state: DialogueState) -> DialogueState:
     """A tag such as <Doctor> would give the relationship away."""
-    turns = tuple(
-        turn._replace(speaker="bot" if turn.speaker == state.speaker else "user") for turn in state.turns
-    )
+    turns = tuple(turn._replace(speaker="bot" if turn.speaker == state.speaker else "user") for turn in state.turns)
     return state._replace(turns=turns, speaker="bot")

@@ -56,9 +56,7 @@ class RebotAgent(MultiSessionAgent):
 
     def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
         super().__init__(opt, shared)
-        self.summarizer: RebotSummarizerAgent | None = (
-            shared["summarizer"] if shared else self._open_summarizer()
-        )
+        self.summarizer: RebotSummarizerAgent | None = shared["summarizer"] if shared else self._open_summarizer()
         self._written: dict[bytes, str] = shared["written"] if shared else {}
         self._end = self.dict.codec.encode(END_OF_SESSION)
         self._summarizer_saved_with: set[str] = set()
@@ -105,9 +103,7 @@ class RebotAgent(MultiSessionAgent):
             assert self.summarizer
             some = new[start : start + _SESSIONS_SUMMARISED_AT_ONCE]
             replies = self.summarizer.reply([DialogueState(turns=turns) for turns in some])
-            self._written.update(
-                {_digest(turns): reply.text for turns, reply in zip(some, replies, strict=True)}
-            )
+            self._written.update({_digest(turns): reply.text for turns, reply in zip(some, replies, strict=True)})
 
     def _needs_writing(self, session: Session) -> bool:
         mode = self.opt["summaries"]
@@ -124,9 +120,7 @@ class RebotAgent(MultiSessionAgent):
 
     def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
         if self.summarizer:
-            self._write_summaries(
-                [one.turns for state in states for one in state.past if self._needs_writing(one)]
-            )
+            self._write_summaries([one.turns for state in states for one in state.past if self._needs_writing(one)])
         uses = {"intervals": self.opt["use_intervals"], "relationship": self.opt["use_relationship"]}
         layouts = (lay_out(state, [self._summary(one) for one in state.past], **uses) for state in states)
         framing = self.framing
@@ -138,17 +132,11 @@ class RebotAgent(MultiSessionAgent):
     def _settings(self, *, may_end: bool) -> SearchSettings:
         if may_end:
             return self.search
-        return replace(
-            self.search, blocked_phrases=(*self.search.blocked_phrases, torch.tensor([self._end[:1]]))
-        )
+        return replace(self.search, blocked_phrases=(*self.search.blocked_phrases, torch.tensor([self._end[:1]])))
 
-    def _replies(
-        self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]
-    ) -> list[Reply]:
+    def _replies(self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]) -> list[Reply]:
         ended, ending = self.dict.vec2txt(self._end), Reply(END_OF_SESSION, ends_session=True)
-        return [
-            ending if reply.text == ended else reply for reply in super()._replies(states, encoded, found)
-        ]
+        return [ending if reply.text == ended else reply for reply in super()._replies(states, encoded, found)]
 
 
 def _digest(turns: tuple[Turn, ...]) -> bytes:

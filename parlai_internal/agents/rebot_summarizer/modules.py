@@ -38,19 +38,11 @@ class T5Summarizer(ReplyModel):
         loss = packing.sum(F.cross_entropy(logits, tokens, reduction="none"))
         return Scores(loss, None if self.training else packing.sum((logits.argmax(1) == tokens).long()))
 
-    def generate(
-        self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings
-    ) -> list[list[Hypothesis]]:
+    def generate(self, encoded: Encoded, prompts: Sequence[Prompt], settings: SearchSettings) -> list[list[Hypothesis]]:
         from transformers import GenerationConfig
 
-        if (
-            settings.method not in ("greedy", "beam")
-            or settings.context_block_ngram > 0
-            or settings.blocked_phrases
-        ):
-            raise UserError(
-                "T5 decodes with --inference greedy or beam, and blocks only by --beam-block-ngram."
-            )
+        if settings.method not in ("greedy", "beam") or settings.context_block_ngram > 0 or settings.blocked_phrases:
+            raise UserError("T5 decodes with --inference greedy or beam, and blocks only by --beam-block-ngram.")
         beams = {"num_beams": settings.beam_size, "length_penalty": settings.length_penalty}
         config = GenerationConfig(
             **(beams if settings.beam_size > 1 else {}),
@@ -62,6 +54,4 @@ class T5Summarizer(ReplyModel):
             eos_token_id=self._end,
         )
         written = self.t5.generate(**self._source(encoded), generation_config=config).tolist()
-        return [
-            [Hypothesis([t for t in tokens if t not in (self._pad, self._end)], 0.0)] for tokens in written
-        ]
+        return [[Hypothesis([t for t in tokens if t not in (self._pad, self._end)], 0.0)] for tokens in written]

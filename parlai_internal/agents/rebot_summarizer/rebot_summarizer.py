@@ -35,10 +35,6 @@ class RebotSummarizerAgent(MultiSessionAgent):
         instruction = framing.encode("summarize:")
         prompts = []
         for state in states:
-            turns = [
-                (framing.encode(f" {tag}"), framing.encode(f" {text}")) for tag, text in tagged(state.turns)
-            ]
-            prompts.append(
-                Prompt(framing.framed(instruction + newest(turns, framing.room - len(instruction))))
-            )
+            turns = [(framing.encode(f" {tag}"), framing.encode(f" {text}")) for tag, text in tagged(state.turns)]
+            prompts.append(Prompt(framing.framed(instruction + newest(turns, framing.room - len(instruction)))))
         return prompts

@@ -1,6 +1,7 @@
 """A conversation in the making, for the terminal chat and for self-chats."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Protocol
 
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Reply, Session
@@ -37,9 +38,7 @@ class Dialogue:
         """The state if the partner had that role in that relationship, all turns so far renamed to match."""
         names = roles(relationship)
         matches = [
-            name
-            for name in names
-            if role is None or letters(role) in (letters(name), letters(name.split()[-1]))
+            name for name in names if role is None or letters(role) in (letters(name), letters(name.split()[-1]))
         ]
         if not matches:
             raise UserError(f'There is no role "{role}" here. Choose {names[0]} or {names[1]}.')
@@ -54,11 +53,9 @@ class Dialogue:
         held = [*self._relationships, self.state.relationship]
         changes = [
             None,
-            *(now if now != before else None for before, now in zip(held, held[1:], strict=False)),
+            *(now if now != before else None for before, now in pairwise(held)),
         ]
-        marked = (
-            session._replace(relationship=change) for session, change in zip(sessions, changes, strict=False)
-        )
+        marked = (session._replace(relationship=change) for session, change in zip(sessions, changes, strict=False))
         return Conversation(name, tuple(marked), held[0])
 
 

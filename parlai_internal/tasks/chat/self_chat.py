@@ -32,17 +32,14 @@ def continue_conversations(
     for dialogue, summary in zip(dialogues, summaries, strict=True):
         dialogue.end_session(None, summary or model.summarize(dialogue.state))
     return [
-        dialogue.conversation(f"{first.id}-self-chat")
-        for dialogue, first in zip(dialogues, beginnings, strict=True)
+        dialogue.conversation(f"{first.id}-self-chat") for dialogue, first in zip(dialogues, beginnings, strict=True)
     ]
 
 
 def _after_first_session(beginning: Conversation) -> Dialogue:
     speakers = beginning._replace(sessions=beginning.sessions[:1]).speakers
     if len(speakers) < 2:
-        raise UserError(
-            f"The first session of {beginning.id} needs two speakers for a self-chat to continue it."
-        )
+        raise UserError(f"The first session of {beginning.id} needs two speakers for a self-chat to continue it.")
     state = DialogueState((), beginning.sessions[0].turns, speakers[0], None, beginning.relationship_in(0))
     return Dialogue(state, partner=speakers[1])
 
@@ -50,9 +47,7 @@ def _after_first_session(beginning: Conversation) -> Dialogue:
 def _hold_session(model: Responder, talking: list[Dialogue], max_turns: int) -> None:
     for turn in range(max_turns):
         replies = model.reply([dialogue.state for dialogue in talking], may_end=turn >= _TURNS_BEFORE_AN_END)
-        going_on = [
-            (one, reply) for one, reply in zip(talking, replies, strict=True) if not reply.ends_session
-        ]
+        going_on = [(one, reply) for one, reply in zip(talking, replies, strict=True) if not reply.ends_session]
         for dialogue, reply in going_on:
             dialogue.state = dialogue.state.with_turn(dialogue.state.speaker, reply.text)
             dialogue.pass_the_turn()

@@ -75,18 +75,14 @@ class TerminalChat:
 
     def _take(self, line: str) -> None:
         if len(line) > MAX_MESSAGE_CHARACTERS:
-            raise UserError(
-                f"That is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters, and was not sent."
-            )
+            raise UserError(f"That is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters, and was not sent.")
         if line.startswith("/") and not line.startswith("//"):
             command, _, argument = line.partition(" ")
             if command not in self._commands:
                 raise UserError(f"There is no command {command}. /help lists them.")
             self._commands[command](argument.strip())
         elif line:
-            self._dialogue.state = self._dialogue.state.with_turn(
-                self._dialogue.partner, line.removeprefix("/")
-            )
+            self._dialogue.state = self._dialogue.state.with_turn(self._dialogue.partner, line.removeprefix("/"))
             self._answer()
 
     def _answer(self) -> None:
@@ -149,9 +145,7 @@ class TerminalChat:
 
     def _show_retrieved(self, _: str) -> None:
         if not self._last_reply.retrieved:
-            raise UserError(
-                "Nothing was retrieved. Only -m fid_rag retrieves, and only once there is a past."
-            )
+            raise UserError("Nothing was retrieved. Only -m fid_rag retrieves, and only once there is a past.")
         for session, turn, probability, text in self._last_reply.retrieved:
             place = f"session {session}" + (f", turn {turn}" if turn else "")
             _show(f"  {probability:4.0%}  {place}: {text}".replace("\n", " / "))

@@ -1,0 +1,1 @@
+"""Scores with their doubt: metrics, significance, reports and experiment recipes."""

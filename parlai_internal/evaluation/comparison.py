@@ -1,0 +1,117 @@
+"""`parlai compare`: the same targets for every model, then the report."""
+
+from pathlib import Path
+from typing import Any
+
+from parlai.core.message import Message
+from parlai.core.opt import Opt
+
+from parlai_internal.compat.logs import quiet_unless
+from parlai_internal.console import printable, say
+from parlai_internal.errors import UserError
+from parlai_internal.evaluation import published, tables
+from parlai_internal.evaluation.analysis import analyse
+from parlai_internal.evaluation.contestants import Contestant, parse_models
+from parlai_internal.evaluation.floors import best_constant, floors
+from parlai_internal.evaluation.measures import VARIANTS
+from parlai_internal.evaluation.page import page
+from parlai_internal.evaluation.running import Runner
+from parlai_internal.files import write_json, write_text
+from parlai_internal.tasks.loading import open_task
+from parlai_internal.tasks.sample.agents import DefaultTeacher as SampleTeacher
+from parlai_internal.tasks.targets import Example
+from parlai_internal.tasks.teacher import MultiSessionTeacher
+
+REPORT_VERSION = 1
+
+
+def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
+    """`models`, saved models by name, stands in for `--models`."""
+    if not opt["out"]:
+        raise UserError("Say where the report goes with --out, such as --out runs/report.")
+    teacher = open_targets(opt)
+    summaries, out = teacher.teaches_summaries, Path(opt["out"])
+    decoding = opt["decoding"] or ("own" if summaries else "decode/greedy")
+    options = {} if decoding == "own" else dict(Opt.load_init(decoding))
+    options |= {"no_cuda": True} if opt["no_cuda"] else {}
+    contestants = [Contestant(name, source, options) for name, source in (models or {}).items()]
+    contestants = contestants or parse_models(opt["models"], options, opt["backbone"], opt["datapath"])
+    out.mkdir(parents=True, exist_ok=True)
+
+    notes = ["The sample corpus is model-written."] if isinstance(teacher, SampleTeacher) else []
+    examples = list(teacher.targets)
+    runner = Runner(_messages(teacher, examples, notes), out / "results", opt["batchsize"])
+    with quiet_unless(opt["verbose"]):
+        results = {contestant.name: runner.results(contestant) for contestant in contestants}
+    results |= floors(examples, _constant_reply(teacher, notes), summaries=summaries)
+
+    departures = published.departures(teacher, decoding)
+    if not summaries:
+        notes.append(
+            f"These scores are not comparable with the HAHT paper's: {'; '.join(departures)}."
+            if departures
+            else "Rows marked (published) are copied from the HAHT paper's Tables 2, 4 and 5, not measured here."
+        )
+    analysis = analyse(examples, results, summaries=summaries)
+    used = {row["metric"] for row in analysis["rows"]}
+    report = {
+        "version": REPORT_VERSION,
+        **analysis,
+        "published": [] if departures else published.published_rows(teacher),
+        "models": [{"name": one.name, "source": one.source} for one in contestants],
+        "metrics": {name: variant for name, variant in VARIANTS.items() if name in used},
+        "notes": notes,
+        "setup": {
+            "task": opt["task"],
+            "corpus": teacher.targets.corpus.source,
+            "split": opt["datatype"].split(":")[0],
+            "speakers": teacher.targets.selection.speakers,
+            "decoding": decoding,
+            "summaries": summaries,
+            "targets": len(examples),
+            "conversations": len({example.conversation for example in examples}),
+        },
+    }
+    write_json(out / "report.json", report)
+    write_text(out / "report.md", tables.markdown(report))
+    write_text(out / "report.tex", tables.latex(report))
+    write_text(out / "report.html", page(report, teacher.targets.corpus, examples, results))
+    print(printable(tables.terminal(report)), flush=True)
+    say(f"The report is {out / 'report.html'}, with .json, .md and .tex beside it.")
+    return report
+
+
+def open_targets(opt: Opt) -> MultiSessionTeacher:
+    if not opt.get("task"):
+        raise UserError("Name a task with -t, such as -t internal:sample.")
+    if opt["batchsize"] < 1:
+        raise UserError(f"--batchsize {opt['batchsize']}: must be at least 1.")
+    teacher = open_task(opt)
+    if teacher.targets.selection.past != "own":
+        raise UserError("--past does not apply here: compare runs own, none and swapped itself.")
+    if teacher.targets.selection.session_ends:
+        raise UserError("--end-targets does not apply here: every model gets the same targets, without [END].")
+    return teacher
+
+
+def _messages(teacher: MultiSessionTeacher, examples: list[Example], notes: list[str]) -> dict[str, list[Message]]:
+    conditions = {"own": examples}
+    if not teacher.teaches_summaries and any(example.state.past for example in examples):
+        try:
+            conditions |= {past: list(teacher.targets.with_past(past)) for past in ("none", "swapped")}
+        except UserError:
+            notes.append("There is no memory gain, because there is no other conversation's past to swap in.")
+    return {past: [teacher.message(one, "eval_labels") for one in asked] for past, asked in conditions.items()}
+
+
+def _constant_reply(teacher: MultiSessionTeacher, notes: list[str]) -> str | None:
+    for split in ("train", "valid"):
+        try:
+            source = type(teacher)(Opt(teacher.opt, datatype=split, sessions=None, max_conversations=0))
+        except UserError:
+            continue
+        constant = best_constant(source.targets)
+        notes.append(f'floor:constant, chosen on {split}, always says "{constant}"')
+        return constant
+    notes.append("There is no constant floor, because there is no train or valid split to choose it on.")
+    return None

@@ -1,0 +1,78 @@
+"""The models of a comparison: what `--models` names, and how to tell that one has changed."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from parlai.core.agents import Agent
+from parlai.core.build_data import modelzoo_path
+from parlai.core.loader import load_agent_module
+
+from parlai_internal.agents.loading import is_saved_model, open_model
+from parlai_internal.errors import UserError, first_line
+
+_COMPANIONS = ("", ".opt", ".dict", ".summarizer", ".summarizer.opt")
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """`source` is a saved model or, for a model that is not trained, an agent's name."""
+
+    name: str
+    source: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def open(self) -> Agent:
+        key = "model_file" if is_saved_model(self.source) else "model"
+        return open_model(**{key: self.source}, **self.options, skip_generation=False)
+
+    def fingerprint(self) -> str:
+        """Of the files' contents, so that a copied model is the same and a retrained one is not."""
+        saved = is_saved_model(self.source)
+        digest = hashlib.sha256(json.dumps([saved or self.source, self.options], sort_keys=True).encode())
+        start = self.source if saved else self.options.get("backbone")
+        files = [Path(f"{start}{suffix}") for suffix in _COMPANIONS] if start else []
+        for path in sorted(files[0].iterdir()) if files and files[0].is_dir() else files:
+            if path.is_file():
+                with path.open("rb") as file:
+                    while block := file.read(2**24):
+                        digest.update(block)
+        return digest.hexdigest()
+
+
+def parse_models(models: str, options: dict[str, Any], backbone: str | None, datapath: str) -> list[Contestant]:
+    """Entries are MODEL or NAME=MODEL. `backbone` goes to those that are named by agent."""
+    contestants: dict[str, Contestant] = {}
+    for entry in filter(None, map(str.strip, models.split(","))):
+        name, _, source = ("", "", entry) if Path(entry).exists() or "=" not in entry else entry.partition("=")
+        source = _located(source, datapath)
+        path = Path(source)
+        name = first_choice = name or (path.resolve().parent.name if path.name == "model" else path.name)
+        if name.startswith("floor:"):
+            raise UserError(f'--models {entry}: names that begin with "floor:" are taken.')
+        copies = 1
+        while name in contestants:
+            copies += 1
+            name = f"{first_choice}-{copies}"
+        start = {"backbone": backbone} if backbone and not is_saved_model(source) else {}
+        contestants[name] = Contestant(name, source, options | start)
+    if not contestants:
+        raise UserError("Name the models with --models, such as --models runs/haht/model,runs/no_past/model.")
+    return list(contestants.values())
+
+
+def _located(source: str, datapath: str) -> str:
+    try:
+        source = modelzoo_path(datapath, source)
+    except (ImportError, OSError, RuntimeError, AssertionError) as error:
+        raise UserError(f"--models {source}: could not be downloaded ({first_line(error)}).") from None
+    for candidate in (source, str(Path(source, "model"))):
+        if is_saved_model(candidate):
+            return candidate
+    try:
+        load_agent_module(source)
+    except (ImportError, AttributeError, IndexError, TypeError, ValueError):
+        raise UserError(f"--models {source}: neither a saved model with its .opt file nor an agent.") from None
+    return source

@@ -1,0 +1,107 @@
+"""Each metric as counts for every example and a function of their sum."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from parlai.core.metrics import normalize_answer
+
+from parlai_internal import metrics
+from parlai_internal.evaluation.bootstrap import Statistic
+
+VARIANTS = metrics.VARIANTS | {
+    "memory-gain": "percent by which perplexity with the true past lies below the lower of none and swapped, "
+    "on targets that have a past",
+    "ppl-own": "perplexity with the true past, on targets that have a past",
+    "ppl-none": "perplexity with no past, on targets that have a past",
+    "ppl-swapped": "perplexity with another conversation's past, on targets that have a past",
+}
+LOWER_IS_BETTER = ("ppl", "ppl-word")
+_SUMMARIES_ONLY = ("rouge-1-f1", "rouge-2-f1")
+
+Measure = tuple[np.ndarray, Statistic]
+
+
+@dataclass
+class Results:
+    """What one model did on each example. A floor has only replies."""
+
+    replies: list[str]
+    retrieved: list[Any] = field(default_factory=list)
+    tokens: list[float] = field(default_factory=list)
+    losses: dict[str, list[float]] = field(default_factory=dict)  # by --past
+
+
+def _ratio(sums: np.ndarray) -> np.ndarray:
+    return np.divide(sums[:, 0], sums[:, 1], out=np.zeros(len(sums)), where=sums[:, 1] > 0)
+
+
+def _percent(sums: np.ndarray) -> np.ndarray:
+    return 100 * _ratio(sums)
+
+
+def _perplexity(sums: np.ndarray) -> np.ndarray:
+    # A model can be bad enough to overflow, and JSON has no infinity.
+    return np.exp(np.minimum(_ratio(sums), 300))
+
+
+def _corpus_bleu(sums: np.ndarray) -> np.ndarray:
+    return np.array([metrics.corpus_bleu(counts) for counts in sums.round().astype(int).tolist()])
+
+
+def _memory_gain(sums: np.ndarray) -> np.ndarray:
+    own, none, swapped, tokens = sums.T
+    return 100 * (1 - np.exp((own - np.minimum(none, swapped)) / tokens))
+
+
+def _columns(*columns: Any) -> np.ndarray:
+    return np.column_stack(np.broadcast_arrays(*columns)).astype(float)
+
+
+class Measures:
+    """One model's metrics, ready to be taken over any subset of the examples."""
+
+    def __init__(self, results: Results, targets: Sequence[str], *, summaries: bool) -> None:
+        pairs = list(zip(results.replies, targets, strict=True))
+        overlaps = [metrics.overlap_scores(*pair) for pair in pairs]
+        self._words = [normalize_answer(reply).split() for reply in results.replies]
+        self._always: dict[str, Measure] = {}
+        self._with_a_past: dict[str, Measure] = {}
+        if losses := results.losses:
+            words = [metrics.word_count(target) for target in targets]
+            self._always["ppl"] = _columns(losses["own"], results.tokens), _perplexity
+            self._always["ppl-word"] = _columns(losses["own"], words), _perplexity
+        for name in overlaps[0]:
+            if summaries or name not in _SUMMARIES_ONLY:
+                self._always[name] = _columns([scores[name] for scores in overlaps], 1), _percent
+        self._always["sacrebleu"] = np.array([metrics.bleu_counts(*pair) for pair in pairs]), _corpus_bleu
+        self._always["length"] = _columns([len(reply.split()) for reply in results.replies], 1), _ratio
+        if "swapped" in losses:
+            conditions = [losses[past] for past in ("own", "none", "swapped")]
+            self._with_a_past["memory-gain"] = _columns(*conditions, results.tokens), _memory_gain
+            for past, loss in losses.items():
+                self._with_a_past[f"ppl-{past}"] = _columns(loss, results.tokens), _perplexity
+
+    def over(self, chosen: np.ndarray) -> dict[str, Measure]:
+        words = [self._words[index] for index in chosen]
+        return _subset(self._always, chosen) | {
+            "distinct-1": _distinct(words),
+            "distinct-2": _distinct([list(pairwise(reply)) for reply in words]),
+        }
+
+    def of_memory(self, chosen: np.ndarray) -> dict[str, Measure]:
+        return _subset(self._with_a_past, chosen)
+
+
+def _subset(measures: dict[str, Measure], chosen: np.ndarray) -> dict[str, Measure]:
+    return {name: (counts[chosen], statistic) for name, (counts, statistic) in measures.items()}
+
+
+def _distinct(replies: Sequence[Sequence[Any]]) -> Measure:
+    """An n-gram used k times earns 1/k each time, so the credits add up to the number of different ones."""
+    uses = Counter(ngram for reply in replies for ngram in reply)
+    credits = [sum(1 / uses[ngram] for ngram in reply) for reply in replies]
+    return _columns(credits, [len(reply) for reply in replies]), _percent

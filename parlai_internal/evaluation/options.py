@@ -1,0 +1,15 @@
+"""The flags of `parlai compare`, which a recipe's `compare` section also takes. Light to import."""
+
+from parlai.core.params import ParlaiParser
+
+
+def compare_parser() -> ParlaiParser:
+    parser = ParlaiParser(True, False, "Compare models on the same targets, with intervals and floors")
+    add = parser.add_argument_group("Comparison").add_argument
+    add("--models", default="", help="Saved models or agent names, separated by commas; NAME=MODEL renames one")
+    add("--out", help="Folder for the report and the per-example results")
+    add("--decoding", help='A preset for every model, or "own". Default: decode/greedy; for summaries, own')
+    add("--backbone", help="Weights for models that are given by agent name, such as blenderbot")
+    add("--no-cuda", action="store_true", help="Stay on the CPU")
+    parser.set_defaults(datatype="test", batchsize=16)
+    return parser

@@ -1,0 +1,46 @@
+"""report.html: one file, with no outside resource."""
+
+from collections.abc import Sequence
+from itertools import groupby, islice
+from typing import Any
+
+from parlai_internal.conversations.corpus import Corpus
+from parlai_internal.evaluation.charts import charts
+from parlai_internal.evaluation.measures import Results
+from parlai_internal.evaluation.tables import LABELS, tables
+from parlai_internal.tasks.targets import Example
+
+_BROWSED_CONVERSATIONS = 50
+
+
+def page(report: dict[str, Any], corpus: Corpus, examples: Sequence[Example], results: dict[str, Results]) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
+    sections = {name: list(members) for name, members in groupby(tables(report), lambda table: table.section)}
+    return environment.get_template("report.html").render(
+        report=report,
+        sections=sections,
+        charts=list(charts(report)),
+        labels=LABELS,
+        browsed=_browsed(corpus, examples, results),
+    )
+
+
+def _browsed(corpus: Corpus, examples: Sequence[Example], results: dict[str, Results]) -> list[dict[str, Any]]:
+    models = {name: one for name, one in results.items() if not name.startswith("floor:")}
+    conversations = []
+    by_conversation = groupby(enumerate(examples), lambda pair: pair[1].conversation)
+    for position, members in islice(by_conversation, _BROWSED_CONVERSATIONS):
+        conversation = corpus.read(position)
+        targets = [
+            {
+                **example.place._asdict(),
+                "target": example.target,
+                "replies": [[name, one.replies[number], one.retrieved[number]] for name, one in models.items()],
+            }
+            for number, example in members
+        ]
+        sessions = [session._asdict() for session in conversation.sessions[: targets[-1]["session"] + 1]]
+        conversations.append({"id": conversation.id, "sessions": sessions, "targets": targets})
+    return conversations

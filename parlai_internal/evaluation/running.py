@@ -1,0 +1,116 @@
+"""Running a model over the examples, once: its results are kept under a hash of all that they depend on."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from parlai.core.message import Message
+from parlai.core.torch_generator_agent import PPLMetric
+from parlai.scripts.train_model import set_seed
+
+from parlai_internal.console import Progress, say
+from parlai_internal.errors import UserError
+from parlai_internal.evaluation.contestants import Contestant
+from parlai_internal.evaluation.measures import Results
+from parlai_internal.files import write_json
+
+# Raise this when a model would answer the same messages differently, so that kept results lapse.
+_RESULTS_VERSION = 1
+
+
+class Runner:
+    """`messages` holds the same examples under each `--past`."""
+
+    def __init__(self, messages: dict[str, list[Message]], folder: Path, batch_size: int) -> None:
+        self._folder, self._batch_size = folder, batch_size
+        self._has_past = [bool(message["state"].past) for message in messages["own"]]
+        # An example with no past is the same under every condition.
+        self._messages = {
+            past: [one for one, has_past in zip(asked, self._has_past, strict=True) if has_past or past == "own"]
+            for past, asked in messages.items()
+        }
+        self._digests = {past: _digest(asked) for past, asked in self._messages.items()}
+
+    def results(self, contestant: Contestant) -> Results:
+        fingerprint, agent = contestant.fingerprint(), cache(contestant.open)
+
+        def answers(past: str) -> list[dict[str, Any]]:
+            key = _digest([_RESULTS_VERSION, fingerprint, self._digests[past], past])
+            path = self._folder / f"{key[:24]}.json"
+            with suppress(FileNotFoundError, ValueError):
+                kept = json.loads(path.read_bytes())["examples"]
+                say(f"{contestant.name}, past {past}: using saved results.")
+                return kept
+            say(f"{contestant.name}, past {past}: running {len(self._messages[past]):,} examples.")
+            found = self._run(agent(), self._messages[past], contestant.name, generate=past == "own")
+            write_json(path, {"version": _RESULTS_VERSION, "model": contestant.name, "past": past, "examples": found})
+            return found
+
+        own = answers("own")
+        results = Results([one["reply"] or "" for one in own], [one["retrieved"] for one in own])
+        if all(one["tokens"] for one in own):
+            results.tokens = [one["tokens"] for one in own]
+            results.losses["own"] = [one["loss"] for one in own]
+            for past in list(self._messages)[1:]:
+                others = iter(answers(past))
+                pairs = zip(own, self._has_past, strict=True)
+                results.losses[past] = [(next(others) if has_past else one)["loss"] for one, has_past in pairs]
+        return results
+
+    def _run(self, agent: Any, messages: list[Message], name: str, *, generate: bool) -> list[dict[str, Any]]:
+        set_seed(0)
+        agent.skip_generation = not generate
+        # Batches are made up alike under every condition, so a model blind to the past gives equal losses.
+        flags = self._has_past if generate else [True] * len(messages)
+        answers: dict[int, dict[str, Any]] = {}
+        with Progress(name) as bar:
+            for wanted in (True, False):
+                numbers = [number for number, has_past in enumerate(flags) if has_past == wanted]
+                for start in range(0, len(numbers), self._batch_size):
+                    batch = numbers[start : start + self._batch_size]
+                    for number, act in zip(batch, _act(agent, [messages[n] for n in batch]), strict=True):
+                        answers[number] = _answer(messages[number], act, name)
+                    bar.update(len(answers) / len(messages))
+        return [answers[number] for number in range(len(messages))]
+
+
+def _digest(values: Sequence[Any]) -> str:
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(json.dumps(value).encode())
+    return digest.hexdigest()
+
+
+def _act(agent: Any, messages: list[Message]) -> list[Message]:
+    """Each message is an episode of its own, so one agent can observe a whole batch in turn."""
+    batched = hasattr(agent, "batch_act") and hasattr(agent, "self_observe")
+    outcomes = []
+    for message in messages:
+        observation = agent.observe(message.copy())
+        if batched:
+            agent.self_observe(Message())
+            outcomes.append(observation)
+        else:
+            outcomes.append(agent.act())
+    return agent.batch_act(outcomes) if batched else outcomes
+
+
+def _answer(message: Message, act: Message, name: str) -> dict[str, Any]:
+    ppl = (act.get("metrics") or {}).get("ppl")
+    loss, tokens = (float(ppl._numer), float(ppl._denom)) if isinstance(ppl, PPLMetric) else (0.0, 0.0)
+    if not math.isfinite(loss):
+        raise UserError(f"{name} gives a loss that is not finite on {message['conversation_id']}.")
+    return {
+        "conversation": message["conversation_id"],
+        "session": message["session"],
+        "turn": len(message["state"].turns) + 1,
+        "loss": loss,
+        "tokens": tokens,
+        "reply": act.get("text"),
+        "retrieved": act.get("retrieved") or [],
+    }

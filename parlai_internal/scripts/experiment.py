@@ -1,0 +1,32 @@
+"""`parlai experiment`."""
+
+from pathlib import Path
+from typing import Any
+
+from parlai.core.params import ParlaiParser
+from parlai.core.script import ParlaiScript, register_script
+
+from parlai_internal.errors import UserError
+
+
+@register_script("experiment")
+class Experiment(ParlaiScript):
+    @classmethod
+    def setup_args(cls) -> ParlaiParser:
+        parser = ParlaiParser(False, False, "Train what a recipe lacks, then compare its models")
+        add = parser.add_argument_group("Experiment").add_argument
+        add("--recipe", help="A YAML file; see recipes/")
+        add("--out", help="Folder for the models and the report. The same folder resumes")
+        add("--backbone", help="In place of every model's backbone")
+        add("--corpus", help="In place of the recipe's corpus")
+        return parser
+
+    def run(self) -> dict[str, Any]:
+        from parlai_internal.evaluation.experiment import run_experiment
+        from parlai_internal.evaluation.recipe import read_recipe
+
+        opt = self.opt
+        if not (opt["recipe"] and opt["out"]):
+            raise UserError("Give both --recipe FILE.yaml and --out DIR.")
+        data, train = ({key: opt[key]} if opt[key] else {} for key in ("corpus", "backbone"))
+        return run_experiment(read_recipe(Path(opt["recipe"]), data=data, train=train), Path(opt["out"]))
