@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from parlai_internal.evaluation.bootstrap import Bootstrap, holm
+
+
+def mean(sums):
+    return sums[:, 0] / sums[:, 1]
+
+
+def estimates(chance, conversations, shift=0.0):
+    """Two models' scores around a true mean of 5; turns of one conversation move together."""
+    owners = np.repeat(np.arange(conversations), chance.integers(5, 15, conversations))
+    shared = 5 + chance.normal(size=conversations)[owners]
+    bootstrap = Bootstrap(owners)
+    for offset in (0, shift):
+        scores = shared + offset + chance.normal(0, 0.2, conversations)[owners] + chance.normal(0, 0.3, len(owners))
+        yield bootstrap.estimate(np.column_stack([scores, np.ones(len(owners))]), mean)
+
+
+@pytest.mark.parametrize("conversations", [10, 60])
+def test_intervals_cover_a_known_mean_and_tests_err_about_one_time_in_twenty(conversations):
+    chance = np.random.default_rng(0)
+    trials = [list(estimates(chance, conversations)) for _ in range(600)]
+    covered = np.mean([first.interval()[0] <= 5 <= first.interval()[1] for first, _ in trials])
+    false_alarms = np.mean([first.against(second)["p"] < 0.05 for first, second in trials])
+    assert 0.92 <= covered <= 0.975 and 0.025 <= false_alarms <= 0.08
+
+
+def test_pairing_finds_a_difference_that_the_intervals_hide():
+    first, second = estimates(np.random.default_rng(1), 60, shift=0.25)
+    assert first.interval()[1] > second.interval()[0]
+    assert first.against(second)["high"] < 0 and first.against(second)["p"] < 0.001
+
+
+def test_one_conversation_has_no_interval():
+    first, second = estimates(np.random.default_rng(0), 1)
+    assert first.interval() == (None, None) and first.against(second)["p"] is None
+
+
+def test_holm_steps_down():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])

@@ -1,0 +1,161 @@
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from parlai_internal.conversations import Conversation
+from parlai_internal.errors import UserError
+from parlai_internal.evaluation import published, tables
+from parlai_internal.evaluation.contestants import Contestant
+from tests.helpers import FIXTURES, agent, parlai, pet_conversation, session, write_corpus, write_msc
+
+MARKUP = '</script><img src=x onerror="document.title=1"> <b>$\\input{x}$ 100% | &amp;'
+
+
+def compare(out, models, *flags):
+    parlai("compare --models", [",".join(map(str, models))], "--out", out, *flags)
+    return json.loads((out / "report.json").read_text())
+
+
+def rows(report, metric, scope="all"):
+    return {row["model"]: row for row in report["rows"] if (row["metric"], row["session"]) == (metric, scope)}
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory, pets, pet_haht, pet_blind, stock_model):
+    models = [pet_haht, pet_blind, pet_haht, f"stock={stock_model}", "repeat_query"]
+    return compare(tmp_path_factory.mktemp("report"), models, pets)
+
+
+def test_the_report_has_its_fixed_form(report):
+    assert report["version"] == 1
+    assert {tuple(row) for row in report["rows"]} == {("model", "session", "metric", "value", "low", "high", "n")}
+    assert {row["session"] for row in report["rows"]} == {2, "all", "openings"}
+    assert all(row["low"] <= row["value"] <= row["high"] and row["n"] == 80 for row in report["rows"])
+    assert list(rows(report, "ppl")) == ["haht", "no_past", "haht-2", "stock"]
+    assert {"repeat_query", "floor:constant", "floor:last-turn", "floor:last-3-turns"} < set(rows(report, "bleu-2"))
+
+
+def test_scores_and_memory_gain_agree_with_eval_model(report, pet_haht, pets):
+    found = {
+        past: parlai("eval_model -dt test -mf", pet_haht, pets, "--past", past) for past in ("own", "none", "swapped")
+    }
+    names = {"ppl": "ppl", "ppl-word": "ppl_word", "sacrebleu": "sacrebleu", "length": "reply_words"}
+    percents = {"bleu-2": "bleu-2", "rouge-l": "rouge_L", "f1": "f1", "distinct-1": "interdistinct-1"}
+    for name, shown in (names | percents).items():
+        expected = float(found["own"][shown]) * (100 if name in percents else 1)
+        assert rows(report, name)["haht"]["value"] == pytest.approx(expected, rel=1e-4)
+    own, none, swapped = (float(one["ppl"]) for one in found.values())
+    gain = rows(report, "memory-gain")["haht"]
+    assert gain["value"] == pytest.approx(100 * (1 - own / min(none, swapped)), rel=1e-4) and gain["low"] > 10
+
+
+def test_a_model_blind_to_the_past_has_no_memory_gain(report):
+    for scope in ("all", "openings"):
+        for model in ("no_past", "stock"):
+            row = rows(report, "memory-gain", scope)[model]
+            assert row["low"] == row["value"] == row["high"] == 0
+
+
+def test_a_model_differs_from_itself_by_nothing_and_from_a_worse_one_significantly(report):
+    def between(*pair):
+        return {row["metric"]: row for row in report["differences"] if (row["model"], row["against"]) == pair}
+
+    same = between("haht", "haht-2")
+    assert {"ppl", "bleu-2", "memory-gain"} < set(same)
+    assert all(row["low"] == row["high"] == 0 and not row["significant"] for row in same.values())
+    assert between("haht", "no_past")["ppl"]["high"] < 0 and between("haht", "no_past")["ppl"]["significant"]
+    assert "ppl" not in between("haht", "stock") and "ppl-word" in between("haht", "stock")
+
+
+def test_only_what_changed_is_run_again(tmp_path, pet_haht, pet_blind, bart, monkeypatch):
+    opened, stock_open = [], Contestant.open
+    monkeypatch.setattr(Contestant, "open", lambda self: opened.append(self.name) or stock_open(self))
+    task = [write_corpus(tmp_path, pet_conversation, (4, 4, 4)), "--sessions 2"]
+    blind = shutil.copytree(pet_blind.parent, tmp_path / "blind") / "model"
+
+    def runs(*flags):
+        opened.clear()
+        compare(tmp_path / "out", [pet_haht, blind], *task, *flags)
+        return opened
+
+    compare(tmp_path / "out", [pet_haht], *task)
+    assert runs() == ["blind"]
+    assert runs() == []
+    agent("blenderbot", bart).save(str(blind))
+    assert runs() == ["blind"]
+    assert runs("--decoding decode/nucleus") == ["haht", "blind"]
+    (tmp_path / "test.jsonl").write_text((tmp_path / "test.jsonl").read_text().replace("great", "good"))
+    assert runs() == ["haht", "blind"]
+
+
+def test_the_constant_is_never_chosen_on_test(tmp_path):
+    task = write_corpus(tmp_path, lambda _: Conversation("", (session("from train"),)), (2, 2, 2))
+    (tmp_path / "test.jsonl").write_text((tmp_path / "test.jsonl").read_text().replace("from train", "secret"))
+    assert rows(compare(tmp_path / "out", ["repeat_label"], task), "f1")["floor:constant"]["value"] == 0
+    for split in ("train", "valid"):
+        (tmp_path / f"{split}.jsonl").unlink()
+    assert "floor:constant" not in rows(compare(tmp_path / "out", ["repeat_label"], task), "f1")
+
+
+def test_rebot_is_compared_without_end_targets_and_by_relationship_and_interval(tmp_path, bart):
+    agent("rebot", bart, label_truncate=3).save(str(tmp_path / "rebot"))
+    report = compare(tmp_path / "out", [tmp_path / "rebot"], "-t internal:sample --max-conversations 6")
+    assert rows(report, "ppl")["rebot"]["n"] == 6 * 16
+    for by, targets in (("relationship", 6 * 16), ("interval", 6 * 10), ("openings", 6 * 3)):
+        counts = [row["n"] for row in report["breakdowns"] if (row["by"], row["metric"]) == (by, "ppl")]
+        assert len(counts) > 1 and sum(counts) == targets
+
+
+def test_published_rows_stand_only_beside_the_papers_protocol(tmp_path, monkeypatch):
+    write_msc(tmp_path, split="test")
+    flags = ["-t internal:msc --sessions 2,3 --speakers second --corpus", tmp_path]
+    assert not compare(tmp_path / "out", ["repeat_label"], *flags)["published"]
+    monkeypatch.setattr(published, "_TEST_CONVERSATIONS", 2)
+    for departure in ("--speakers both", "--decoding own"):
+        assert not compare(tmp_path / "out", ["repeat_label"], *flags, departure)["published"]
+    compare(tmp_path / "out", ["repeat_label"], *flags)
+    assert "| HAHT (published) | 5.07 | 1.57 | 16.90 |" in (tmp_path / "out/report.md").read_text()
+
+
+def test_replies_and_names_stay_text_in_the_page_and_the_tables(tmp_path):
+    task = write_corpus(tmp_path, lambda _: Conversation("", (session(MARKUP), session("Hi", MARKUP))), (2, 2, 2))
+    compare(tmp_path / "out", ["<i>$a_b$|&=repeat_label"], task, "--sessions 2")
+    latex, markdown = ((tmp_path / f"out/report.{kind}").read_text() for kind in ("tex", "md"))
+    assert r"\textless{}i\textgreater{}\$a\_b\$\textbar{}\& & " in latex and r"\input" not in latex
+    assert r"| \<i\>\$a\_b\$\|\& |" in markdown and " <b>" not in markdown
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser")
+        )
+        page, requests, errors = browser.new_page(viewport={"width": 380, "height": 800}), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((tmp_path / "out/report.html").as_uri())
+        page.get_by_role("button", name="Next").click()
+        assert page.locator("#replies p").all_text_contents() == [MARKUP, MARKUP]
+        assert page.locator("#past p").all_text_contents() == [f"A: {MARKUP}", "A: Hi"]
+        assert page.title().startswith("Comparison") and not page.locator("i, img[src=x]").count()
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        assert not errors and len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+def test_a_version_1_report_still_renders():
+    assert "| haht | " in tables.markdown(json.loads((FIXTURES / "report-v1.json").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--models runs/nowhere/model", "--models runs/nowhere/model: neither"),
+        ("--models repeat_label --past none", "--past does not apply"),
+        ("--models repeat_label -t convai2", "needs one multi-session task"),
+        ("", "Name the models"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(tmp_path, flags, cause):
+    with pytest.raises(UserError, match=cause):
+        parlai("compare -t internal:sample --out", tmp_path / "out", flags)
+    assert not (tmp_path / "out").exists()
