@@ -50,7 +50,8 @@ def pets(tmp_path_factory):
 @pytest.fixture(scope="session")
 def pet_haht(tmp_path_factory, bart, pets):
     path = tmp_path_factory.mktemp("runs") / "haht" / "model"
-    return helpers.train(path, bart, "-m haht -bs 16 -eps 6 --label-truncate 8 --new-layers-lr-scale 1", pets)
+    flags = "-m haht -bs 16 -eps 6 --label-truncate 8 --new-layers-lr-scale 1 --sessions 1,2 --openings-only true"
+    return helpers.train(path, bart, pets, flags)
 
 
 @pytest.fixture(scope="session")

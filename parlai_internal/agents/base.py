@@ -40,6 +40,7 @@ _REFUSED = {
 class MultiSessionAgent(BackboneAgent, ABC):
     writes_summaries = False
     default_text_truncate = 256
+    label_truncate: int
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from parlai.core.exceptions import StopTrainException
 from parlai.core.metrics import dict_report
 from parlai.core.opt import Opt
@@ -14,7 +15,7 @@ from parlai.scripts.train_model import TrainLoop, load_eval_worlds
 
 from parlai_internal.console import Progress, say
 from parlai_internal.errors import UserError
-from parlai_internal.files import write_json
+from parlai_internal.files import write_json, write_text
 from parlai_internal.zoo.weights import read_torch_file
 
 # Our names for what a resumed run carries over, and TrainLoop's.
@@ -38,6 +39,8 @@ class ResumableTrainLoop(TrainLoop):
     Each holds its own counters, so no crash can part the weights from the record of them.
     """
 
+    val_every_n_epochs: float
+
     def __init__(self, opt: Opt) -> None:
         if opt["validation_metric"] == "ppl_word":
             opt["validation_metric_mode"] = "min"
@@ -58,7 +61,8 @@ class ResumableTrainLoop(TrainLoop):
         return [teacher.dealer for teacher in teachers if hasattr(teacher, "dealer")]
 
     def _restore(self, progress: dict[str, Any]) -> None:
-        fresh = dict.fromkeys(_COUNTERS, 0) | {"best_valid": None, "train_reports": [], "valid_reports": []}
+        fresh: dict[str, Any] = dict.fromkeys(_COUNTERS, 0)
+        fresh |= {"best_valid": None, "train_reports": [], "valid_reports": []}
         for name, attribute in _COUNTERS.items():
             setattr(self, attribute, (progress or fresh)[name])
         self._preempted_epochs = self._total_epochs
@@ -86,6 +90,10 @@ class ResumableTrainLoop(TrainLoop):
         }
         self.agent.save(path, resumable=bool(suffix))
         write_json(f"{path}.trainstats", self.agent.progress)
+        # Only beside MODEL does ParlAI look for the agent's name, which `-mf MODEL` alone must find.
+        for ending in (".dict", ".opt"):
+            if not (companion := Path(self.opt["model_file"] + ending)).exists():
+                write_text(companion, Path(path + ending).read_text("utf-8"))
 
     def _run_eval(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         report = super()._run_eval(*args, **kwargs)
@@ -126,6 +134,8 @@ class ResumableTrainLoop(TrainLoop):
     def _update(self) -> bool:
         """One optimiser step. False once the learning rate schedule has run out."""
         going_on = True
+        # Dropout follows from the step alone, so a resumed run draws what an unbroken one would.
+        torch.manual_seed(hash((self.opt["seed"], self._train_steps)))
         try:
             for _ in range(self.update_freq):
                 self.parleys += 1

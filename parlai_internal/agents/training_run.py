@@ -40,9 +40,12 @@ def _settle_options(opt: Opt) -> None:
         raise UserError(f"--model-file {path} is a folder. Name a file in it, such as {Path(path, 'model')}.")
     saves = [save for save in (f"{path}.checkpoint", path) if Path(save).exists() and Path(f"{save}.opt").exists()]
     settled = _DEFAULTS | (Opt.load(f"{saves[0]}.opt") if saves else {})
+    # Saved under another name, so that it comes back when training resumes but not in evaluation.
+    settled["precision"] = settled.get("training_precision", "auto")
     for key, value in settled.items():
         if key not in opt["override"] and key != "model_file":
             opt[key] = opt["override"][key] = value
+    opt["training_precision"] = opt["override"]["training_precision"] = opt["precision"]
     if not opt.get("task"):
         raise UserError("Name a task with -t, such as -t internal:sample.")
     if opt["batchsize"] < 1:

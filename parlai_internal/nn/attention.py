@@ -19,6 +19,10 @@ def _attend(
     attention: Attention, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: bool = False
 ) -> Tensor:
     """Heads in, [B, L, D] out. `mask` is [B, keys]."""
+    if q.is_cpu and q.dtype == torch.bfloat16:
+        # The CPU's fused attention is about twice as fast in fp32.
+        with torch.autocast("cpu", enabled=False):
+            return _attend(attention, q.float(), k.float(), v.float(), mask, causal)
     attended = F.scaled_dot_product_attention(
         q,
         k,

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from parlai_internal.nn.attention import GrowingReplies, WholeReplies
 from parlai_internal.nn.packing import Packing, pack, with_filler
 from parlai_internal.nn.search import Hypothesis, SearchSettings, search
-from parlai_internal.nn.transformer import build_decoder, build_encoder
+from parlai_internal.nn.transformer import TiedEmbedding, build_decoder, build_encoder
 
 Tokens = tuple[int, ...]
 
@@ -85,7 +85,7 @@ class Generator(ReplyModel):
         super().__init__()
         self.shape = shape
         self.tokenizer = dictionary.codec
-        self.embeddings = nn.Embedding(shape["vocabulary_size"], shape["embedding_size"], self.tokenizer.pad)
+        self.embeddings = TiedEmbedding(shape["vocabulary_size"], shape["embedding_size"], self.tokenizer.pad)
         self.encoder = build_encoder(shape, self.embeddings)
         self.decoder = build_decoder(shape, self.embeddings, dictionary)
         self.decoder_start: list[int] = shape["decoder_start"]

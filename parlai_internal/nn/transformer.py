@@ -3,11 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch.nn.functional as F
 from parlai.agents.transformer import modules as stock
 from torch import Tensor, nn
 
 from parlai_internal.nn.attention import DecoderView, attend_within_sequences
 from parlai_internal.nn.packing import Packing, pack, with_filler
+
+
+class TiedEmbedding(nn.Embedding):
+    """Each lookup adds its few rows to the output layer's gradient, in place of filling a [V, D] one of its own."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return F.embedding(tokens, self.weight, self.padding_idx, sparse=True)
 
 
 def _residual(layer: Any, norm: nn.Module, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:

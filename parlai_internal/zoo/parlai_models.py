@@ -26,7 +26,7 @@ def from_parlai(path: Path, weights: dict[str, Tensor], datapath: str) -> Backbo
     tokenizer = _tokenizer(options | {"dict_file": f"{path}.dict", "datapath": datapath})
     start, end = tokenizer["start"], tokenizer["end"]
     is_bart = options.get("model") == "bart"
-    shape = measure(weights) | {
+    shape: dict[str, Any] = measure(weights) | {
         "n_heads": heads,
         "variant": options.get("variant", "aiayn"),
         "activation": options.get("activation", "relu"),

@@ -25,26 +25,32 @@ def recall_at_one(model):
     return sum("aunt" in reply.retrieved[0].text for reply in model.reply(unseen_states())) / 60
 
 
-def test_rag_trains_the_retriever_and_fid_then_leaves_it_alone(tmp_path, bart):
-    flags = [write_corpus(tmp_path, planted), "--sessions 2 --speakers second -m fid_rag --retrieve-by turn -bs 16"]
-    flags += [
-        "--n-docs 7 --retriever-layers 1 --retriever-steps 80 --label-truncate 4 -lr 1e-3 --new-layers-lr-scale 1"
-    ]
-    before = recall_at_one(agent("fid_rag", bart, retrieve_by="turn", retriever_layers=1))
-    path = train(tmp_path / "model", bart, *flags, "-tstep 80")
-    after_rag = load(f"{path}.checkpoint")
-    assert before < 0.3 and recall_at_one(after_rag) > 0.9
+@pytest.fixture(scope="module")
+def flags(tmp_path_factory):
+    corpus = write_corpus(tmp_path_factory.mktemp("planted"), planted)
+    model = "-m fid_rag --retrieve-by turn --n-docs 7 --retriever-layers 1 --new-layers-lr-scale 1 --label-truncate 4"
+    return [*corpus, *model.split(), "--sessions", "2", "--speakers", "second", "-bs", "16"]
 
-    train(path, bart, *flags, "-tstep 90")
+
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory, bart, flags):
+    """FiD over an untrained retriever. RAG needs a backbone that can read, as a pretrained one can."""
+    return train(tmp_path_factory.mktemp("reader") / "model", bart, flags, "--retriever-steps 0 -tstep 200 -lr 2e-3")
+
+
+def test_rag_trains_the_retriever_and_fid_then_leaves_it_alone(tmp_path, reader, flags):
+    path = train(tmp_path / "model", reader, flags, "--retriever-steps 30 -lr 1e-3 -tstep 30")
+    after_rag = load(f"{path}.checkpoint")
+    assert recall_at_one(load(reader)) < 0.3 and recall_at_one(after_rag) > 0.9
+
+    parlai("train_model -tstep 35 -mf", path)
     earlier, later = after_rag.model.state_dict(), load(f"{path}.checkpoint").model.state_dict()
     moved = {name.split(".")[0] for name in earlier if not earlier[name].equal(later[name])}
     assert moved == {"embeddings", "encoder", "decoder"}
 
 
-def test_fid_answers_from_a_passage_that_is_not_the_first(tmp_path, bart):
-    flags = "--sessions 2 --speakers second -m fid_rag --retrieve-by turn --n-docs 7 --retriever-steps 0 -bs 16"
-    path = train(tmp_path / "model", bart, write_corpus(tmp_path, planted), flags, "-eps 4 --label-truncate 4")
-    replies = [reply for reply in load(path).reply(unseen_states()) if "aunt" not in reply.retrieved[0].text]
+def test_fid_answers_from_a_passage_that_is_not_the_first(reader):
+    replies = [reply for reply in load(reader).reply(unseen_states()) if "aunt" not in reply.retrieved[0].text]
     right = [any(f"her {reply.text[2:]}." in found.text for found in reply.retrieved[1:]) for reply in replies]
     assert len(right) > 30 and sum(right) / len(right) > 0.9
 

@@ -9,7 +9,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.tasks.sample.corpus import sample
 from tests.helpers import parlai, parlai_process
 
-TWO_SESSIONS = "I just adopted a {}.\nAny news?\n/new 3 days\nDo you remember what pet I have?\n"
+TWO_SESSIONS = "I just adopted a {}.\n/new 3 days\nDo you remember what pet I have?\n"
 
 
 @pytest.mark.parametrize(
@@ -77,13 +77,16 @@ def test_self_chat_continues_a_first_session_into_a_corpus(pet_haht, tmp_path):
 
 
 def test_eval_model_always_gives_the_papers_metrics_and_they_are_parlais(tmp_path, capsys):
-    flags = ["eval_model -m fixed_response -t internal:sample -ne 6 --fixed-response", ["Hello, any great news now?"]]
+    flags = [
+        "eval_model -m fixed_response -t internal:sample -ne 6 --fixed-response",
+        ["Hello! Good to see you next time."],
+    ]
     ours, stock = parlai(*flags), parlai(*flags, "--metrics all")
     for name in ("bleu-2", "bleu-3", "rouge_L", "interdistinct-2", "f1"):
         assert float(ours[name]) == pytest.approx(float(stock[name])) and float(ours[name]) > 0
     targets = [turn.text for turn in sample("valid")[0].sessions[0].turns]
-    expected = sacrebleu.corpus_bleu(["Hello, any great news now?"] * 6, [targets], lowercase=True).score
-    assert (float(ours["sacrebleu"]), ours["reply_words"]) == (pytest.approx(expected), 5)
+    expected = sacrebleu.corpus_bleu(["Hello! Good to see you next time."] * 6, [targets], lowercase=True).score
+    assert (float(ours["sacrebleu"]), ours["reply_words"]) == (pytest.approx(expected), 7)
     assert "ROUGE-L recall" in capsys.readouterr().out
 
 

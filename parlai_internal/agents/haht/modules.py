@@ -96,13 +96,14 @@ class HistorySwitch(nn.Module):
             nn.init.zeros_(weight)
         self.gate.bias.data[1] = _INITIAL_COPY_LOGIT
 
-    def history_log_probs(self, pooled: Tensor, embeddings: Tensor, prompts: Sequence[Prompt]) -> Tensor:
+    def history_log_probs(self, pooled: Tensor, embeddings: nn.Embedding, prompts: Sequence[Prompt]) -> Tensor:
         tokens = sorted(frozenset().union(*(prompt.past_vocabulary for prompt in prompts)))
         index = torch.tensor(tokens, dtype=torch.long, device=pooled.device)
         in_past = torch.tensor([[t in prompt.past_vocabulary for t in tokens] for prompt in prompts]).bool()
-        logits = F.linear(self.to_words(pooled), embeddings[index]).float()
+        logits = F.linear(self.to_words(pooled), embeddings(index)).float()
         log_probs = logits.masked_fill(~in_past.to(pooled.device), _IMPOSSIBLE).log_softmax(1)
-        return log_probs.new_full((len(prompts), len(embeddings)), _IMPOSSIBLE).index_copy(1, index, log_probs)
+        nowhere = log_probs.new_full((len(prompts), embeddings.num_embeddings), _IMPOSSIBLE)
+        return nowhere.index_copy(1, index, log_probs)
 
     def log_weights(self, hidden: Tensor, pooled: Tensor, has_past: Tensor) -> Tensor:
         """[N, 2]: generic, then history. With no past the switch is shut."""
@@ -152,7 +153,7 @@ class HahtModel(Generator):
 
         rows = zip(states.split(packing.lengths), counts, strict=True)
         pooled = torch.stack([row[:count].amax(0) if count else torch.zeros_like(row[0]) for row, count in rows])
-        history_log_probs = self.switch.history_log_probs(pooled, self.embeddings.weight, prompts)
+        history_log_probs = self.switch.history_log_probs(pooled, self.embeddings, prompts)
         has_past = torch.tensor([bool(prompt.past_vocabulary) for prompt in prompts], device=self.device)
         return EncodedWithHistory(states, packing, pooled, history_log_probs, has_past)
 
