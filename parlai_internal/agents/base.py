@@ -19,6 +19,7 @@ from parlai_internal.agents.decoding import search_settings
 from parlai_internal.agents.framing import Framing
 from parlai_internal.agents.history import StateHistory
 from parlai_internal.agents.persistence import BackboneAgent
+from parlai_internal.agents.precision import chosen_precision, computing_in
 from parlai_internal.console import say_once
 from parlai_internal.conversations import DialogueState, Reply
 from parlai_internal.errors import UserError
@@ -32,6 +33,7 @@ _REFUSED = {
     "force_fp16_tokens": "the vocabulary is the backbone's",
     "special_tok_lst": "the vocabulary is the backbone's",
     "dynamic_batching": "these models never compute on padding, and it would undo --group-size",
+    "model_parallel": "use multiprocessing_train with --ddp-backend zero3",
     "rank_candidates": "these models only generate",
     "num_workers": "every worker would deal the same examples",
 }
@@ -49,10 +51,11 @@ class MultiSessionAgent(BackboneAgent, ABC):
         add("--backbone", default=DEFAULT_BACKBONE, help="Starting weights: a name, file, folder or zoo: path")
         add(
             "--precision",
-            choices=("auto", "fp32", "bf16"),
+            choices=("auto", "fp32", "bf16", "int8"),
             default="auto",
-            help="auto trains in bf16 where the hardware has it, and evaluates in fp32",
+            help="auto: train in bf16 and chat in int8 where the hardware has them; score in fp32",
         )
+        add("--checkpoint-activations", type="bool", default=False, help="Train in less memory, a third slower")
         add("--dropout", type=float, default=0.1, help="Dropout on embeddings and each layer's output")
         add("--attention-dropout", type=float, default=0.0, help="Dropout on attention weights")
         add("--relu-dropout", type=float, default=0.0, help="Dropout inside feed-forward layers")
@@ -95,35 +98,6 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def build_history(self) -> StateHistory:
         return StateHistory()
 
-    def init_optim(self, params: Any, **saved: Any) -> bool:
-        """In groups, which also carry the settings that ParlAI does not pass to AdamW."""
-        opt = self.opt
-        new = {id(weight) for layer in self.model.new_layers() for weight in layer.parameters()}
-        adamw = {
-            "betas": tuple(opt["betas"]),
-            "eps": opt["adam_eps"],
-            "weight_decay": opt["weight_decay"] or 0.0,
-        }
-        settings = adamw | {"fused": True} if opt["optimizer"] == "adamw" else {}
-        groups = [
-            settings | {"params": members, "lr": opt["learningrate"] * scale}
-            for is_new, scale in ((False, 1), (True, opt["new_layers_lr_scale"]))
-            if (members := [weight for weight in params if (id(weight) in new) == is_new])
-        ]
-        return super().init_optim(groups, **saved)
-
-    def build_lr_scheduler(self, states: dict[str, Any] | None = None, hard_reset: bool = False) -> None:
-        """Building a schedule resets the learning rate, which a resumed run must keep."""
-        rates = [group["lr"] for group in self.optimizer.param_groups]
-        try:
-            super().build_lr_scheduler(states, hard_reset or "optimizer" not in (states or {}))
-        except ValueError as error:
-            raise UserError(f"{error}.") from None
-        if states and "optimizer" in states and not hard_reset:
-            self._number_training_updates = states["number_training_updates"]
-            for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate
-
     def vectorize(self, observation: Message, history: StateHistory, **_: Any) -> Message:
         if observation.get("wants_summary", self.writes_summaries) != self.writes_summaries:
             wanted = "a :summary task" if self.writes_summaries else "a task of replies, not summaries"
@@ -158,19 +132,12 @@ class MultiSessionAgent(BackboneAgent, ABC):
         return label
 
     def _precision(self, *, training: bool) -> AbstractContextManager[Any]:
-        if self.opt["precision"] == "auto":
-            native = torch.cuda.is_bf16_supported(False) if self.use_cuda else _cpu_has_bf16()
-            enabled = training and native
-        else:
-            enabled = self.opt["precision"] == "bf16"
-        return torch.autocast("cuda" if self.use_cuda else "cpu", torch.bfloat16, enabled)
+        return computing_in(chosen_precision(self.opt, self.model.device, training=training), self.model)
 
     def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
         with self._precision(training=True):
-            scores = self.model(batch.prompts, batch.targets)
-        loss = scores.loss.sum() / sum(map(len, batch.targets))
-        if not loss.isfinite():
-            raise UserError("The loss is no longer finite, so training stopped unsaved. Lower --learningrate.")
+            scores = self.parallel.forward(batch.prompts, batch.targets)
+        loss = self.mean_loss(scores, sum(map(len, batch.targets)))
         self._record(scores, batch.targets)
         return loss
 
@@ -181,6 +148,7 @@ class MultiSessionAgent(BackboneAgent, ABC):
         if scores.correct is not None:
             self.record_local_metric("token_acc", AverageMetric.many(scores.correct.tolist(), lengths))
 
+    @torch.no_grad()
     def eval_step(self, batch: Batch) -> Output | None:
         if not batch.batchsize:
             return None
@@ -223,11 +191,6 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def summarize(self, state: DialogueState) -> str | None:
         """The current session's summary, from a model that keeps its past as summaries."""
         return None
-
-
-def _cpu_has_bf16() -> bool:
-    """Elsewhere bf16 is emulated, several times slower than fp32."""
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _check_options(opt: Opt) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from parlai.core.opt import __AUTOCLEAN_KEYS__, Opt
-from parlai.core.torch_generator_agent import TorchGeneratorAgent
+from parlai.utils.distributed import is_primary_worker
 from torch import Tensor
 
 from parlai_internal.agents.dictionary import BackboneDictionary
+from parlai_internal.agents.optimization import OptimizingAgent
 from parlai_internal.errors import UserError
 from parlai_internal.zoo import checkpoint
 from parlai_internal.zoo.backbones import load_backbone
@@ -17,12 +18,12 @@ from parlai_internal.zoo.weights import read_torch_file
 # These describe one command, not the model; saved, they would come back in the next.
 _NOT_SAVED = {
     *__AUTOCLEAN_KEYS__,
-    *("skip_generation", "compute_tokenized_bleu", "precision", "no_cuda", "gpu"),
-    *("init_model", "init_opt", "dict_file", "datatype", "parlai_home", "summarizer"),
+    *("skip_generation", "compute_tokenized_bleu", "precision", "no_cuda", "gpu", "ddp_backend"),
+    *("init_model", "init_opt", "dict_file", "datatype", "parlai_home", "summarizer", "distributed_world_size"),
 }
 
 
-class BackboneAgent(TorchGeneratorAgent):
+class BackboneAgent(OptimizingAgent):
     """Opens its own saved model if there is one, and otherwise starts from `--backbone`."""
 
     name: str
@@ -100,6 +101,8 @@ class BackboneAgent(TorchGeneratorAgent):
         if not path:
             return
         states = self.state_dict() | {"agent": self.name, "progress": self.progress}
+        if not is_primary_worker():
+            return
         if not resumable:
             states = {key: states[key] for key in ("model", "agent", "progress")}
         options = {key: value for key, value in self.opt.items() if key not in _NOT_SAVED}

@@ -1,6 +1,7 @@
 """ParlAI's training loop for our agents: it shows progress, and nothing it saves can be lost."""
 
 import math
+import random
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ from parlai.core.exceptions import StopTrainException
 from parlai.core.metrics import dict_report
 from parlai.core.opt import Opt
 from parlai.scripts.train_model import TrainLoop, load_eval_worlds
+from parlai.utils.distributed import get_rank, is_primary_worker, num_workers
 
+from parlai_internal.compat.distributed import gather
 from parlai_internal.console import Progress, say
 from parlai_internal.errors import UserError
 from parlai_internal.files import write_json, write_text
@@ -33,6 +36,11 @@ _COUNTERS = {
 _TEACHER_FORCED_METRICS = ("ppl", "ppl_word", "loss", "token_acc")
 
 
+def _anywhere(condition: object) -> bool:
+    """Clocks and signals differ between processes, but all must take the same turn."""
+    return any(gather(bool(condition)))
+
+
 class ResumableTrainLoop(TrainLoop):
     """MODEL is the best model on valid; MODEL.checkpoint is the latest, with its optimiser.
 
@@ -45,7 +53,7 @@ class ResumableTrainLoop(TrainLoop):
         if opt["validation_metric"] == "ppl_word":
             opt["validation_metric_mode"] = "min"
         super().__init__(opt)
-        self._stop_signal: int | None = None
+        self._signals: list[int] = []
         self._total_epochs, self._total_exs = 0.0, 0
         self.valid_worlds = load_eval_worlds(self.agent, opt, "valid")
         if opt["validation_metric"] in _TEACHER_FORCED_METRICS and "skip_generation" not in opt["override"]:
@@ -89,6 +97,12 @@ class ResumableTrainLoop(TrainLoop):
             "data_positions": [dealer.position for dealer in self._dealers()],
         }
         self.agent.save(path, resumable=bool(suffix))
+        if is_primary_worker():
+            self._write_companions(path)
+        # No process goes on, perhaps to read the file, before it is written.
+        gather(None)
+
+    def _write_companions(self, path: str) -> None:
         write_json(f"{path}.trainstats", self.agent.progress)
         # Only beside MODEL does ParlAI look for the agent's name, which `-mf MODEL` alone must find.
         for ending in (".dict", ".opt"):
@@ -96,7 +110,8 @@ class ResumableTrainLoop(TrainLoop):
                 write_text(companion, Path(path + ending).read_text("utf-8"))
 
     def _run_eval(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        report = super()._run_eval(*args, **kwargs)
+        with self.agent.parallel.whole_weights():
+            report = super()._run_eval(*args, **kwargs)
         metric = self.opt["validation_metric"]
         if metric not in report:
             raise UserError(f"--validation-metric {metric}: choose from {', '.join(sorted(report))}.")
@@ -124,6 +139,9 @@ class ResumableTrainLoop(TrainLoop):
             self.train_time.time() / self.max_train_time,
         )
 
+    def _log_due(self) -> bool:
+        return self._last_log_steps >= self.log_every_n_steps or self.log_time.time() > self.log_every_n_secs
+
     def _validation_due(self) -> bool:
         return (
             self.validate_time.time() > self.val_every_n_secs
@@ -134,8 +152,9 @@ class ResumableTrainLoop(TrainLoop):
     def _update(self) -> bool:
         """One optimiser step. False once the learning rate schedule has run out."""
         going_on = True
-        # Dropout follows from the step alone, so a resumed run draws what an unbroken one would.
-        torch.manual_seed(hash((self.opt["seed"], self._train_steps)))
+        # Chance follows from the step alone, so a resumed run draws what an unbroken one would.
+        random.seed(f"{self.opt['seed']} {self._train_steps} {get_rank()}")
+        torch.manual_seed(random.getrandbits(63))
         try:
             for _ in range(self.update_freq):
                 self.parleys += 1
@@ -147,37 +166,38 @@ class ResumableTrainLoop(TrainLoop):
             self._last_log_steps = -1
         self._train_steps += 1
         self._last_log_steps += 1
-        self._total_exs = self.parleys * self.opt["batchsize"]
-        self._total_epochs += self.update_freq * self.opt["batchsize"] / self.world.num_examples()
+        self._total_exs = self.parleys * self.opt["batchsize"] * num_workers()
+        self._total_epochs += self.update_freq * self.opt["batchsize"] * num_workers() / self.world.num_examples()
         return going_on
 
     def train_steps(self) -> Iterator[dict[str, Any]]:
         unbounded = min(self.max_train_steps, self.max_num_epochs, self.max_train_time) == math.inf
         with self._stopping_between_steps(), Progress("This epoch" if unbounded else "Training") as bar:
-            while self._fraction_done() < 1 and self._stop_signal is None and self._update():
+            while not _anywhere(self._fraction_done() >= 1 or self._signals) and self._update():
                 ppl = self.world.report().get("ppl")
                 fraction = self._total_epochs % 1 if unbounded else min(1, self._fraction_done())
                 bar.update(fraction, f"step {self._train_steps:,}, train ppl {float(ppl):.1f}")
-                if self._last_log_steps >= self.log_every_n_steps or self.log_time.time() > self.log_every_n_secs:
+                if _anywhere(self._log_due()):
                     yield self.log()
-                if self._validation_due() and self.validate():
+                if _anywhere(self._validation_due()) and self.validate():
                     break
-                if self.save_time.time() > self.save_every_n_secs:
+                if _anywhere(self.save_time.time() > self.save_every_n_secs):
                     self.save_model(".checkpoint")
                     self.save_time.reset()
-            if self._stop_signal is None and self._train_steps != self._last_valid_steps:
+            stopped_by = [number for signals in gather(self._signals) for number in signals]
+            if not stopped_by and self._train_steps != self._last_valid_steps:
                 self.validate()
             self.save_model(".checkpoint")
-        if self._stop_signal is not None:
+        if stopped_by:
             say(f"Stopped and saved at step {self._train_steps:,}. The same command goes on from there.")
-            raise SystemExit(128 + self._stop_signal)
+            raise SystemExit(128 + stopped_by[0])
 
     @contextmanager
     def _stopping_between_steps(self) -> Iterator[None]:
         def stop_soon(number: int, _: Any) -> None:
-            if self._stop_signal is not None:
+            if number == signal.SIGINT and number in self._signals:
                 raise KeyboardInterrupt
-            self._stop_signal = number
+            self._signals.append(number)
 
         earlier = {number: signal.signal(number, stop_soon) for number in (signal.SIGINT, signal.SIGTERM)}
         try:

@@ -7,6 +7,7 @@ from typing import Any
 from parlai.core.opt import Opt
 from parlai.core.teachers import create_task_agent_from_taskname
 from parlai.scripts.train_model import set_seed
+from parlai.utils.distributed import num_workers
 
 from parlai_internal.agents.training import ResumableTrainLoop
 from parlai_internal.compat.logs import quiet_unless
@@ -26,7 +27,8 @@ def train(opt: Opt) -> tuple[dict[str, Any], dict[str, Any]]:
         weights = sum(weight.numel() for weight in loop.agent.model.parameters())
         say(
             f"Training {loop.agent.name} ({weights / 1e6:,.1f}M parameters) on "
-            f"{loop.world.num_examples():,} examples, {opt['batchsize']} a batch."
+            f"{loop.world.num_examples():,} examples, {opt['batchsize']} a batch"
+            + (f" in each of {num_workers()} processes." if num_workers() > 1 else ".")
         )
         return loop.train()
 
@@ -53,12 +55,12 @@ def _settle_options(opt: Opt) -> None:
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     for leftover in Path(path).parent.glob("*.partial"):
         if leftover.name.startswith(f"{Path(path).name}."):
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)
 
 
 def _schedule_over_epochs(opt: Opt) -> None:
     """ParlAI's decaying schedules need their length in steps."""
     if opt["max_train_steps"] <= 0:
         examples = create_task_agent_from_taskname(Opt(opt))[0].num_examples()
-        steps = math.ceil(opt["num_epochs"] * examples / (opt["batchsize"] * opt["update_freq"]))
+        steps = math.ceil(opt["num_epochs"] * examples / (opt["batchsize"] * opt["update_freq"] * num_workers()))
         opt["max_train_steps"] = opt["override"]["max_train_steps"] = steps

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from parlai_internal.compat import options, rouge, training
+from parlai_internal.compat import distributed, options, rouge, training
 
 
 @cache
@@ -12,4 +12,5 @@ def install() -> None:
     options.let_presets_serve_every_command()
     training.mend_plateau_scheduler()
     training.refuse_missing_init_model()
+    distributed.gather_on_any_device()
     rouge.score_without_punkt()

@@ -1,5 +1,6 @@
 """Fused attention over the weights of ParlAI's `MultiHeadAttention`, on packed tokens."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import torch
@@ -7,6 +8,7 @@ import torch.nn.functional as F
 from parlai.agents.transformer.modules import MultiHeadAttention as Attention
 from torch import Tensor
 
+from parlai_internal.nn.kernels import project, project_each
 from parlai_internal.nn.packing import Packing, with_filler
 
 
@@ -34,8 +36,8 @@ def _attend(
     return attended.transpose(1, 2).flatten(2)
 
 
-def _project(attention: Attention, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    return attention.q_lin(x), attention.k_lin(x), attention.v_lin(x)
+def _project(attention: Attention, x: Tensor) -> Sequence[Tensor]:
+    return project_each(x, attention.q_lin, attention.k_lin, attention.v_lin)
 
 
 def attend_within_sequences(attention: Attention, x: Tensor, packing: Packing) -> Tensor:
@@ -47,15 +49,12 @@ def attend_within_sequences(attention: Attention, x: Tensor, packing: Packing) -
     for mask, *bucket in zip(masks, q, k, v, strict=True):
         queries, keys, values = (_heads(attention, part.unflatten(0, mask.shape)) for part in bucket)
         attended.append(_attend(attention, queries, keys, values, mask).flatten(0, 1))
-    return attention.out_lin(with_filler(torch.cat(attended).index_select(0, collect)))
+    return project(with_filler(torch.cat(attended).index_select(0, collect)), attention.out_lin)
 
 
-def _source_heads(attention: Attention, source: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
-    source = with_filler(source)
-    return (
-        _heads(attention, packing.pad(attention.k_lin(source))),
-        _heads(attention, packing.pad(attention.v_lin(source))),
-    )
+def _source_heads(attention: Attention, source: Tensor, packing: Packing) -> list[Tensor]:
+    keys_and_values = project_each(with_filler(source), attention.k_lin, attention.v_lin)
+    return [_heads(attention, packing.pad(part)) for part in keys_and_values]
 
 
 class DecoderView(Protocol):
@@ -77,12 +76,12 @@ class WholeReplies:
         return self._finish(attention, _attend(attention, q, k, v, causal=True))
 
     def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor:
-        q = _heads(attention, self._replies.pad(attention.q_lin(x)))
+        q = _heads(attention, self._replies.pad(project(x, attention.q_lin)))
         k, v = _source_heads(attention, self._source, self._source_packing)
         return self._finish(attention, _attend(attention, q, k, v, self._source_packing.mask))
 
     def _finish(self, attention: Attention, padded: Tensor) -> Tensor:
-        return attention.out_lin(with_filler(self._replies.unpad(padded)))
+        return project(with_filler(self._replies.unpad(padded)), attention.out_lin)
 
 
 class GrowingReplies:
@@ -101,12 +100,12 @@ class GrowingReplies:
         if earlier := self._reply.get(attention):
             k, v = torch.cat([earlier[0], k], 2), torch.cat([earlier[1], v], 2)
         self._reply[attention] = [k, v]
-        return attention.out_lin(_attend(attention, q, k, v)[:, 0])
+        return project(_attend(attention, q, k, v)[:, 0], attention.out_lin)
 
     def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor:
-        beams = _heads(attention, attention.q_lin(x).unflatten(0, (len(self._mask), -1)))
+        beams = _heads(attention, project(x, attention.q_lin).unflatten(0, (len(self._mask), -1)))
         k, v = self._source[attention]
-        return attention.out_lin(_attend(attention, beams, k, v, self._mask).flatten(0, 1))
+        return project(_attend(attention, beams, k, v, self._mask).flatten(0, 1), attention.out_lin)
 
     def follow(self, hypotheses: Tensor) -> None:
         self._reply = _rows(self._reply, hypotheses)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from parlai_internal.nn.attention import GrowingReplies, WholeReplies
+from parlai_internal.nn.kernels import Kernels, project
 from parlai_internal.nn.packing import Packing, pack, with_filler
 from parlai_internal.nn.search import Hypothesis, SearchSettings, search
-from parlai_internal.nn.transformer import TiedEmbedding, build_decoder, build_encoder
+from parlai_internal.nn.transformer import Recomputable, TiedEmbedding, build_decoder, build_encoder
 
 Tokens = tuple[int, ...]
 
@@ -40,6 +40,10 @@ class Scores(NamedTuple):
 
 class ReplyModel(nn.Module, ABC):
     """What an agent asks of its model."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kernels: dict[bool, Kernels] = {}
 
     @abstractmethod
     def encode(self, prompts: Sequence[Prompt]) -> Encoded: ...
@@ -69,8 +73,18 @@ class ReplyModel(nn.Module, ABC):
         """The parts that start untrained, and so want a higher learning rate."""
         return []
 
+    def checkpoint_activations(self) -> None:
+        """Keep only each layer's input for the backward pass, and compute the rest again."""
+        for layer in self.modules():
+            if isinstance(layer, Recomputable):
+                layer.recomputes = True
+
+    def kernels(self, *, int8: bool) -> Kernels:
+        return self._kernels.setdefault(int8, Kernels(int8=int8))
+
     def forget_encodings(self) -> None:
         """Drop whatever was cached under the present weights."""
+        self._kernels.clear()
 
     def train(self, mode: bool = True) -> "ReplyModel":
         if mode:
@@ -97,7 +111,7 @@ class Generator(ReplyModel):
         return Encoded(*self.encoder.read([prompt.context for prompt in prompts]))
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits = F.linear(hidden, self.embeddings.weight).float()
+        logits = project(hidden, self.embeddings).float()
         if self.shape["variant"] != "bart":
             logits[:, self.tokenizer.start] = -torch.inf
         return logits

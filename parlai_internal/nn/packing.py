@@ -9,13 +9,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# Under bf16 the CPU keeps a kernel for each matrix shape it has met, so shapes must repeat.
-_BF16_ROWS = 32
+from parlai_internal.nn.kernels import kernels_in_use
+
+# oneDNN, which also runs the CPU's bf16, compiles and keeps a kernel for each shape, so shapes must repeat.
+_ROUND_ROWS = 32
 
 
 def with_filler(rows: Tensor) -> Tensor:
     """[N, D] with zero rows added where the precision asks for round sizes."""
-    extra = -len(rows) % _BF16_ROWS if torch.is_autocast_enabled("cpu") else 0
+    extra = -len(rows) % _ROUND_ROWS if kernels_in_use() or torch.is_autocast_enabled("cpu") else 0
     return F.pad(rows, (0, 0, 0, extra)) if extra else rows
 
 

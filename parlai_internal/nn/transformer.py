@@ -6,8 +6,10 @@ from typing import Any
 import torch.nn.functional as F
 from parlai.agents.transformer import modules as stock
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from parlai_internal.nn.attention import DecoderView, attend_within_sequences
+from parlai_internal.nn.kernels import project
 from parlai_internal.nn.packing import Packing, pack, with_filler
 
 
@@ -18,23 +20,43 @@ class TiedEmbedding(nn.Embedding):
         return F.embedding(tokens, self.weight, self.padding_idx, sparse=True)
 
 
-def _residual(layer: Any, norm: nn.Module, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
-    if layer.variant == "prelayernorm":
-        return x + layer.dropout(block(norm(x)))
-    return norm(x + layer.dropout(block(x)))
+class Recomputable(nn.Module):
+    """What encoder and decoder layers share. `recomputes` trades time for memory in training."""
+
+    recomputes = False
+    variant: str
+    dropout: nn.Dropout
+    ffn: Any
+    compute: Callable[[Tensor, Any], Tensor]
+
+    def forward(self, x: Tensor, context: Any) -> Tensor:
+        if self.recomputes and self.training:
+            return checkpoint(self.compute, x, context, use_reentrant=False)
+        return self.compute(x, context)
+
+    def residual(self, norm: nn.Module, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+        normalises_first = self.variant == "prelayernorm"
+        change = block(norm(x) if normalises_first else x)
+        x = x + (self.dropout(change) if self.training else change)
+        return x if normalises_first else norm(x)
+
+    def feed_forward(self, x: Tensor) -> Tensor:
+        ffn = self.ffn
+        wide = ffn.nonlinear(project(x, ffn.lin1))
+        return project(ffn.relu_dropout(wide) if self.training else wide, ffn.lin2)
 
 
-class EncoderLayer(stock.TransformerEncoderLayer):
-    def forward(self, x: Tensor, packing: Packing) -> Tensor:
-        x = _residual(self, self.norm1, x, lambda h: attend_within_sequences(self.attention, h, packing))
-        return _residual(self, self.norm2, x, self.ffn)
+class EncoderLayer(Recomputable, stock.TransformerEncoderLayer):
+    def compute(self, x: Tensor, packing: Packing) -> Tensor:
+        x = self.residual(self.norm1, x, lambda h: attend_within_sequences(self.attention, h, packing))
+        return self.residual(self.norm2, x, self.feed_forward)
 
 
-class DecoderLayer(stock.TransformerDecoderLayer):
-    def forward(self, x: Tensor, view: DecoderView) -> Tensor:
-        x = _residual(self, self.norm1, x, lambda h: view.attend_to_reply(self.self_attention, h))
-        x = _residual(self, self.norm2, x, lambda h: view.attend_to_source(self.encoder_attention, h))
-        return _residual(self, self.norm3, x, self.ffn)
+class DecoderLayer(Recomputable, stock.TransformerDecoderLayer):
+    def compute(self, x: Tensor, view: DecoderView) -> Tensor:
+        x = self.residual(self.norm1, x, lambda h: view.attend_to_reply(self.self_attention, h))
+        x = self.residual(self.norm2, x, lambda h: view.attend_to_source(self.encoder_attention, h))
+        return self.residual(self.norm3, x, self.feed_forward)
 
 
 class Encoder(stock.TransformerEncoder):

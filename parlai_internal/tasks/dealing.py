@@ -1,6 +1,7 @@
 """The order in which training meets its examples."""
 
 import numpy as np
+from parlai.utils.distributed import get_rank, num_workers
 
 from parlai_internal.tasks.targets import Targets
 
@@ -9,17 +10,22 @@ class Dealer:
     """Deals each epoch in shuffled groups of neighbouring turns by one speaker of one conversation.
 
     A group shares its past, which a model then encodes once. The order is a function of the seed and
-    `position` alone, so a resumed run goes on by setting `position`.
+    `position` alone, so a resumed run goes on by setting `position`. Processes take a batch each in turn,
+    and so together deal what one process would with a batch as large as all of theirs.
     """
 
-    def __init__(self, targets: Targets, group_size: int, seed: int) -> None:
+    def __init__(self, targets: Targets, group_size: int, seed: int, batch_size: int = 1) -> None:
         self.position = 0
+        self._batch_size, self._dealt = batch_size, 0
         self._targets, self._group_size, self._seed = targets, group_size, seed
         self._epoch = -1
 
     def deal(self) -> int:
-        epoch, offset = divmod(self.position, len(self._targets))
+        epoch, offset = divmod(self.position + get_rank() * self._batch_size, len(self._targets))
+        self._dealt += 1
         self.position += 1
+        if self._dealt % self._batch_size == 0:
+            self.position += (num_workers() - 1) * self._batch_size
         if epoch != self._epoch:
             self._shuffle(epoch)
         group = self._ends.searchsorted(offset, "right")

@@ -11,6 +11,7 @@ from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 from parlai.core.teachers import FixedDialogTeacher
 from parlai.core.torch_generator_agent import PPLMetric
+from parlai.utils.distributed import get_rank, num_workers
 
 from parlai_internal.console import say_once
 from parlai_internal.conversations.corpus import Corpus
@@ -73,7 +74,12 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
             self.targets = Targets(self.load_corpus(self.datatype.split(":")[0]), selection)
             self._check_targets()
             seed = opt.get("teacher_seed") or opt.get("seed") or 0
-            self.dealer = Dealer(self.targets, self._number("group_size", 6, least=1), abs(int(seed)))
+            group_size = self._number("group_size", 6, least=1)
+            self.dealer = Dealer(self.targets, group_size, abs(int(seed)), opt.get("batchsize", 1))
+        self._shuffled = self.training and "ordered" not in self.datatype
+        # Each process takes its share of whatever is gone through in order; the dealer shares out the rest.
+        everything = range(len(self.targets))
+        self._share = everything if self._shuffled else everything[get_rank() :: num_workers()]
         self.reset()
 
     @abstractmethod
@@ -143,14 +149,13 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         return len(self.targets)
 
     def num_episodes(self) -> int:
-        return len(self.targets)
+        return len(self._share)
 
     def next_episode_idx(self, num_eps: int | None = None, loop: bool | None = None) -> int:
-        shuffled = self.training and "ordered" not in self.datatype
-        return self.dealer.deal() if shuffled else super().next_episode_idx(num_eps, loop)
+        return self.dealer.deal() if self._shuffled else super().next_episode_idx(num_eps, loop)
 
     def get(self, episode_idx: int, entry_idx: int = 0) -> Message:
-        return self.message(self.targets[episode_idx])
+        return self.message(self.targets[self._share[episode_idx]])
 
     def message(self, example: Example, labels_key: str = "labels") -> Message:
         named = self.teaches_summaries

@@ -68,6 +68,7 @@ class FidRagModel(Generator):
         return [self.retriever.projection]
 
     def forget_encodings(self) -> None:
+        super().forget_encodings()
         self._passage_vectors.clear()
 
     def retrieve(self, prompts: Sequence[Prompt]) -> list[Retrieval]:

@@ -135,6 +135,7 @@ class HahtModel(Generator):
         return [layer for layer in added if layer is not None]
 
     def forget_encodings(self) -> None:
+        super().forget_encodings()
         self._memories.clear()
 
     def encode(self, prompts: Sequence[Prompt]) -> Encoded:

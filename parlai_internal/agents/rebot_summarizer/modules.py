@@ -19,6 +19,9 @@ class T5Summarizer(ReplyModel):
         self.t5 = transformers.T5ForConditionalGeneration(transformers.T5Config.from_dict(config))
         self._pad, self._end = config["pad_token_id"], config["eos_token_id"]
 
+    def checkpoint_activations(self) -> None:
+        self.t5.gradient_checkpointing_enable({"use_reentrant": False})
+
     def encode(self, prompts: Sequence[Prompt]) -> Encoded:
         tokens, packing = pack([prompt.context for prompt in prompts], self.device)
         states = self.t5.encoder(input_ids=packing.pad(tokens), attention_mask=packing.mask.long())

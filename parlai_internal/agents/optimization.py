@@ -1,0 +1,123 @@
+"""How an agent's weights are updated, by one process or by several."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from parlai.core.metrics import GlobalAverageMetric
+from parlai.core.opt import Opt
+from parlai.core.torch_agent import Batch
+from parlai.core.torch_generator_agent import TorchGeneratorAgent
+from parlai.utils.distributed import is_distributed, num_workers
+from torch import Tensor
+
+from parlai_internal.errors import UserError
+from parlai_internal.nn.generator import Generator, Scores
+from parlai_internal.nn.parallel import OneProcess, Replicated, Sharded, is_share
+
+_NOT_FINITE = "The {} is no longer finite, so training stopped unsaved. Lower --learningrate."
+
+
+class OptimizingAgent(TorchGeneratorAgent):
+    """`self.model` is always the bare model; `self.parallel` holds whatever wraps it for training."""
+
+    _number_grad_accum: int
+    _number_training_updates: int
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        self._backend = opt.get("ddp_backend") or "ddp"
+        # Under a name that it does not know, ParlAI leaves the model unwrapped.
+        super().__init__(Opt(opt, ddp_backend="own") if is_distributed() else opt, shared)
+        if not hasattr(self, "parallel"):
+            self.parallel: OneProcess = shared["parallel"] if shared else OneProcess(self.model)
+
+    def share(self) -> dict[str, Any]:
+        return super().share() | {"parallel": self.parallel}
+
+    def _spread(self) -> OneProcess:
+        if self.opt["checkpoint_activations"]:
+            self.model.checkpoint_activations()
+        if not is_distributed():
+            return OneProcess(self.model)
+        if self._backend == "ddp":
+            return Replicated(self.model)
+        if not isinstance(self.model, Generator):
+            raise UserError(f"--ddp-backend {self._backend} does not shard T5. Use --ddp-backend ddp.")
+        return Sharded(self.model, free_after_forward=self._backend == "zero3")
+
+    def init_optim(self, params: Any, **saved: Any) -> bool:
+        """In groups, which also carry the settings that ParlAI does not pass to AdamW."""
+        opt = self.opt
+        self.parallel = self._spread()
+        trained = [(name, weight) for name, weight in self.model.named_parameters() if weight.requires_grad]
+        new = {id(weight) for layer in self.model.new_layers() for weight in layer.parameters()}
+        settings: dict[str, Any] = {}
+        if opt["optimizer"] == "adamw":
+            settings = {"betas": tuple(opt["betas"]), "eps": opt["adam_eps"], "weight_decay": opt["weight_decay"] or 0}
+        # One kernel cannot take whole tensors and shares of tensors together.
+        if any(is_share(weight) for _, weight in trained):
+            kernel = {"fused": None, "foreach": False}
+        else:
+            kernel = {"fused": opt["optimizer"] == "adamw" or None, "foreach": None}
+        groups = [
+            settings | kernel | {"params": members, "lr": opt["learningrate"] * scale}
+            for is_new, scale in ((False, 1), (True, opt["new_layers_lr_scale"]))
+            if (members := [weight for _, weight in trained if (id(weight) in new) == is_new])
+        ]
+        for group in (saved.get("optim_states") or {}).get("param_groups", ()):
+            group.update(kernel)
+        was_reset = super().init_optim(groups, **saved)
+        self.parallel.adopt(self.optimizer)
+        return was_reset
+
+    def build_lr_scheduler(self, states: dict[str, Any] | None = None, hard_reset: bool = False) -> None:
+        """Building a schedule resets the learning rate, which a resumed run must keep."""
+        rates = [group["lr"] for group in self.optimizer.param_groups]
+        try:
+            super().build_lr_scheduler(states, hard_reset or "optimizer" not in (states or {}))
+        except ValueError as error:
+            raise UserError(f"{error}.") from None
+        if states and "optimizer" in states and not hard_reset:
+            self._number_training_updates = states["number_training_updates"]
+            for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate
+
+    def mean_loss(self, scores: Scores, tokens: int) -> Tensor:
+        """Scaled so that the processes' average gradient is that of one batch of all their tokens."""
+        loss = scores.loss.sum()
+        total_loss, total_tokens = self.parallel.total(torch.stack([loss.detach(), loss.new_tensor(tokens)]))
+        if not total_loss.isfinite():
+            raise UserError(_NOT_FINITE.format("loss"))
+        return loss * num_workers() / total_tokens
+
+    def train_step(self, batch: Batch) -> None:
+        """ParlAI's skips a batch that does not fit in memory, which would train on short examples alone."""
+        batches = self.opt["update_freq"]
+        self.model.train()
+        self.zero_grad()
+        self._number_grad_accum = (self._number_grad_accum + 1) % batches
+        syncing: AbstractContextManager[Any] = (
+            self.parallel.accumulating() if self._number_grad_accum else nullcontext()
+        )
+        try:
+            with syncing:
+                (self.compute_loss(batch) / batches).backward()
+        except torch.OutOfMemoryError:
+            raise UserError(
+                "Out of GPU memory. Lower --batchsize and raise --update-freq, or set --checkpoint-activations true."
+            ) from None
+        if not self._number_grad_accum:
+            self.update_params()
+
+    def update_params(self) -> None:
+        norm = self.parallel.finish_gradients(self.opt["gradient_clip"])
+        if not norm.isfinite():
+            raise UserError(_NOT_FINITE.format("gradient"))
+        self.global_metrics.add("gnorm", GlobalAverageMetric(norm))
+        self.optimizer.step()
+        self._number_training_updates += 1
+        if self.scheduler:
+            self.scheduler.step(self._number_training_updates)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.parallel.assembled(super().state_dict())

@@ -1,0 +1,101 @@
+"""Matrix products for inference on x86 CPUs: oneDNN's, on weights laid out once, in fp32 or int8."""
+
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+Product = Callable[[Tensor], Tensor]
+
+_in_use: ContextVar["Kernels | None"] = ContextVar("kernels", default=None)
+_ZERO_POINT = 128
+
+
+@cache
+def has_fp32_kernels() -> bool:
+    return torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+
+
+@cache
+def has_int8_kernels() -> bool:
+    """Without VNNI the sums of 8-bit products overflow."""
+    return has_fp32_kernels() and torch.cpu._is_vnni_supported()
+
+
+@cache
+def has_bf16_kernels() -> bool:
+    """Elsewhere bf16 is emulated, several times slower than fp32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def kernels_in_use() -> bool:
+    return _in_use.get() is not None
+
+
+def project(x: Tensor, layer: nn.Module) -> Tensor:
+    """A linear layer, or an embedding as the output layer, on [N, D]."""
+    kernels = _in_use.get()
+    if kernels is None:
+        return F.linear(x, layer.weight, getattr(layer, "bias", None))  # type: ignore[arg-type]
+    return kernels.product((layer,))(x)
+
+
+def project_each(x: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:
+    """Several layers of one size; in one product where their weights can be joined ahead of time."""
+    kernels = _in_use.get()
+    if kernels is None:
+        return [layer(x) for layer in layers]
+    return kernels.product(layers)(x).chunk(len(layers), 1)
+
+
+class Kernels:
+    """A model's weights in the kernels' own layout. Its owner drops it whenever they may change."""
+
+    def __init__(self, *, int8: bool) -> None:
+        self._prepare = _int8_product if int8 else _fp32_product
+        self._products: dict[tuple[nn.Module, ...], Product] = {}
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _in_use.set(self)
+        try:
+            yield
+        finally:
+            _in_use.reset(token)
+
+    def product(self, layers: tuple[Any, ...]) -> Product:
+        if layers not in self._products:
+            weight = torch.cat([layer.weight for layer in layers]).detach()
+            bias = torch.cat([layer.bias for layer in layers]).detach() if hasattr(layers[0], "bias") else None
+            self._products[layers] = self._prepare(weight, bias)
+        return self._products[layers]
+
+
+def _fp32_product(weight: Tensor, bias: Tensor | None) -> Product:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
+    linear = torch.ops.mkldnn._linear_pointwise.default
+    return lambda x: linear(x, packed, bias, "none", [], "")
+
+
+def _int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+    """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
+    scales = weight.abs().amax(1).clamp_(min=1e-12) / 127
+    packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round_().to(torch.int8), None)
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    linear = torch.ops.onednn.qlinear_pointwise.default
+    # The half turns the cast's truncation into rounding.
+    offset = torch.tensor(_ZERO_POINT + 0.5)
+
+    def product(x: Tensor) -> Tensor:
+        peaks = x.abs().amax(1, keepdim=True).clamp_(min=1e-12)
+        rounded = torch.addcdiv(offset, x, peaks, value=127).to(torch.uint8)
+        y = linear(rounded, 1 / 127, _ZERO_POINT, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+        return y.mul_(peaks) if bias is None else torch.addcmul(bias, y, peaks, out=y)
+
+    return product
