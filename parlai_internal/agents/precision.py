@@ -17,7 +17,7 @@ def chosen_precision(opt: Opt, device: torch.device, *, training: bool) -> str:
     if asked == "int8" and training:
         raise UserError("--precision int8 is for using a model, not for training one.")
     if asked == "int8" and not has_int8:
-        raise UserError("--precision int8 needs to run on an x86 CPU with AVX-512 VNNI.")
+        raise UserError("--precision int8 needs to run on an x86 CPU with AVX2.")
     if asked != "auto":
         return asked
     if training:

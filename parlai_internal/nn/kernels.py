@@ -24,8 +24,7 @@ def has_fp32_kernels() -> bool:
 
 @cache
 def has_int8_kernels() -> bool:
-    """Without VNNI the sums of 8-bit products overflow."""
-    return has_fp32_kernels() and torch.cpu._is_vnni_supported()
+    return has_fp32_kernels() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 @cache
@@ -85,7 +84,9 @@ def _fp32_product(weight: Tensor, bias: Tensor | None) -> Product:
 
 def _int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
-    scales = weight.abs().amax(1).clamp_(min=1e-12) / 127
+    # Without VNNI, pairs of products are summed in 16 bits, which full 8-bit weights would overflow.
+    largest = 127 if torch.cpu._is_vnni_supported() else 63
+    scales = weight.abs().amax(1).clamp_(min=1e-12) / largest
     packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round_().to(torch.int8), None)
     zeros = torch.zeros(len(weight), dtype=torch.long)
     linear = torch.ops.onednn.qlinear_pointwise.default

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 METHODS = ("greedy", "beam", "topk", "nucleus", "delayedbeam", "delayednucleusbeam")
 _BEFORE_THE_DELAY = {"delayedbeam": "topk", "delayednucleusbeam": "nucleus"}
+_BLOCK = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,17 +104,31 @@ def _choose(log_probs: Tensor, scores: Tensor, method: str, settings: SearchSett
     (examples, width), beams = scores.shape, settings.beam_size
     rows = torch.arange(examples * width, device=scores.device).view(examples, width)
     if method in ("greedy", "beam"):
-        gains, tokens = log_probs.topk(beams, 1)
+        gains, tokens = top(log_probs, beams)
         totals, best = (scores.view(-1, 1) + gains).view(examples, -1).topk(beams, 1)
         return rows.gather(1, best // beams), tokens.view(examples, -1).gather(1, best), totals
     parents = rows.expand(examples, beams)
     candidates = log_probs.shape[1] if method == "nucleus" else min(settings.topk, log_probs.shape[1])
-    gains, tokens = log_probs[parents.flatten()].clamp(min=-1e20).topk(candidates, 1)
+    gains, tokens = top(log_probs[parents.flatten()].clamp(min=-1e20), candidates)
     if method == "nucleus":
         probs = gains.softmax(1)
         gains = gains.masked_fill(probs.cumsum(1) - probs >= settings.topp, -torch.inf).log_softmax(1)
     drawn = torch.multinomial(gains.softmax(1), 1)
     return parents, tokens.gather(1, drawn).view_as(parents), scores + gains.gather(1, drawn).view_as(parents)
+
+
+def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` along rows, which is slow on a whole vocabulary. The best lie in the blocks with the best maxima."""
+    rows, width = values.shape
+    blocks, rest = divmod(width, _BLOCK)
+    if blocks < 4 * count:
+        return values.topk(count, 1)
+    best_blocks = values.unfold(1, _BLOCK, _BLOCK).amax(2).topk(count, 1).indices
+    offsets = torch.arange(_BLOCK, device=values.device)
+    inside = (best_blocks[..., None] * _BLOCK + offsets).flatten(1)
+    places = torch.cat([inside, (blocks * _BLOCK + offsets[:rest]).expand(rows, -1)], 1)
+    best, chosen = values.gather(1, places).topk(count, 1)
+    return best, places.gather(1, chosen)
 
 
 def _block(log_probs: Tensor, written: Tensor, context: Tensor, settings: SearchSettings) -> None:

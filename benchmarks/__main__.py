@@ -1,0 +1,51 @@
+"""`python -m benchmarks`: every speed figure, as a Markdown table."""
+
+import argparse
+import multiprocessing.forkserver
+import tempfile
+from pathlib import Path
+
+# As the `parlai` command does, and before torch makes its first tensor.
+import parlai_internal.scripts  # noqa: F401
+from parlai_internal.compat.logs import quiet_unless
+from parlai_internal.errors import UserError
+
+PARTS = ("stock", "ctranslate2", "past", "growth", "training", "generation")
+
+
+def run(options: argparse.Namespace, scratch: Path) -> None:
+    from benchmarks import batches, growth, replies
+    from benchmarks.models import read_conversations, save_90m_shape
+
+    training, long = (read_conversations(path, scratch) for path in (options.corpus / "train.jsonl", options.long))
+    longest, text = max(long, key=lambda one: len(one.sessions)), replies.long_text(training[0])
+    model = save_90m_shape(scratch / "model", training + long)
+    parts = {
+        "stock": lambda: replies.against_stock(model, text),
+        "ctranslate2": lambda: replies.against_ctranslate2(text, scratch),
+        "past": lambda: replies.haht_against_no_past(model, longest, text),
+        "growth": lambda: growth.growth(model, longest, text),
+        "training": lambda: batches.training(model, options.corpus),
+        "generation": lambda: batches.generation(model, options.corpus),
+    }
+    print("| Work | Against | Ours | Ratio |\n|---|---|---|---|")
+    for name in options.only:
+        parts[name]()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--corpus", type=Path, required=True, help="A folder of conversations of five sessions")
+    parser.add_argument("--long", type=Path, required=True, help="A file with a conversation of 30 sessions or more")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    multiprocessing.forkserver.ensure_running()
+    try:
+        with tempfile.TemporaryDirectory() as scratch, quiet_unless(False):
+            run(options, Path(scratch))
+    except (UserError, FileNotFoundError) as error:
+        raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parlai_internal.errors import UserError
+from parlai_internal.nn import kernels
+from parlai_internal.nn.search import top
+from tests.helpers import agent, load, losses, parlai, train, unsettle, varied_states
+
+needs_int8 = pytest.mark.skipif(not kernels.has_int8_kernels(), reason="needs an x86 CPU with AVX2")
+
+
+@given(st.integers(1, 4), st.integers(12, 4000), st.integers(1, 12), st.integers(0, 99))
+def test_top_finds_what_topk_does(rows, width, count, seed):
+    values = torch.randn(rows, width, generator=torch.Generator().manual_seed(seed))
+    values[:, -1] += seed % 7
+    values[:, : seed % 5] = -torch.inf
+    best, places = top(values, count)
+    assert best.equal(values.topk(count, 1).values) and values.gather(1, places).equal(best)
+
+
+@needs_int8
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-5), (True, 0.03)])
+@pytest.mark.parametrize("extreme", [False, True])
+@torch.no_grad()
+def test_products_agree_with_torch_even_where_sums_are_largest(int8, tolerance, extreme):
+    torch.manual_seed(0)
+    layers, x = [torch.nn.Linear(96, 40) for _ in range(2)], torch.randn(5, 96)
+    if extreme:
+        x.fill_(3.0)
+        layers[0].weight.fill_(1.0)
+    with kernels.Kernels(int8=int8).in_use():
+        found = kernels.project_each(x, *layers)
+    for layer, product in zip(layers, found, strict=True):
+        assert (product - layer(x)).norm() < tolerance * layer(x).norm()
+
+
+@needs_int8
+@pytest.mark.parametrize("name", ["haht", "fid_rag", "rebot"])
+def test_int8_is_close_to_fp32_but_not_it(bart, name):
+    exact, rough = (losses(unsettle(agent(name, bart, precision=p)), varied_states()) for p in ("fp32", "int8"))
+    assert rough != exact and rough == pytest.approx(exact, rel=0.02)
+
+
+@needs_int8
+def test_an_int8_model_still_answers_from_its_past(pet_haht, pets):
+    assert float(parlai("eval_model --precision int8 --no-cuda -mf", pet_haht, pets)["accuracy"]) > 0.9
+
+
+def test_validation_sees_the_weights_of_its_own_step(tmp_path, bart):
+    task = "-t internal:sample --max-conversations 2"
+    valid, _ = parlai(
+        "train_model -m haht -lr 3e-3 -tstep 4 -vstep 2 --backbone", bart, task, "-mf", tmp_path / "model"
+    )
+    afresh = parlai("eval_model --skip-generation true", task, "-mf", tmp_path / "model")
+    assert valid["train_steps"] == 4 and valid["ppl"] == pytest.approx(float(afresh["ppl"]), rel=1e-4)
+    assert load(tmp_path / "model").opt["precision"] == "auto"
+
+
+def test_int8_does_not_train(tmp_path, bart):
+    with pytest.raises(UserError, match="not for training"):
+        train(tmp_path / "model", bart, "-m haht -t internal:sample --precision int8")
