@@ -13,13 +13,17 @@ from parlai_internal.conversations.corpus import open_file
 from parlai_internal.conversations.native import parse_conversation
 
 CONTEXT_TOKENS, REPLY_TOKENS = 256, 24
-LENGTHS = {"text_truncate": CONTEXT_TOKENS, "label_truncate": REPLY_TOKENS, "beam_min_length": REPLY_TOKENS}
-SEARCHES = {
+LENGTHS: dict[str, Any] = {
+    "text_truncate": CONTEXT_TOKENS,
+    "label_truncate": REPLY_TOKENS,
+    "beam_min_length": REPLY_TOKENS,
+}
+SEARCHES: dict[str, dict[str, Any]] = {
     "greedy": {"inference": "greedy", "beam_size": 1, "beam_block_ngram": -1},
     "beam 10": {"inference": "beam", "beam_size": 10, "beam_block_ngram": 3},
 }
 _VOCABULARY = 54_944
-BLENDERBOT_90M = {
+BLENDERBOT_90M: dict[str, Any] = {
     "variant": "xlm",
     "activation": "gelu",
     "n_layers": 8,

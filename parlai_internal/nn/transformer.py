@@ -26,6 +26,8 @@ class Recomputable(nn.Module):
     recomputes = False
     variant: str
     dropout: nn.Dropout
+    norm1: nn.Module
+    norm2: nn.Module
     ffn: Any
     compute: Callable[[Tensor, Any], Tensor]
 
@@ -53,6 +55,8 @@ class EncoderLayer(Recomputable, stock.TransformerEncoderLayer):
 
 
 class DecoderLayer(Recomputable, stock.TransformerDecoderLayer):
+    norm3: nn.Module
+
     def compute(self, x: Tensor, view: DecoderView) -> Tensor:
         x = self.residual(self.norm1, x, lambda h: view.attend_to_reply(self.self_attention, h))
         x = self.residual(self.norm2, x, lambda h: view.attend_to_source(self.encoder_attention, h))

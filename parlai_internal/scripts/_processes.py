@@ -94,9 +94,10 @@ def _passing_signals_to(workers: list[Any]) -> Iterator[None]:
 
 
 def _first_result(receivers: list[Any]) -> Any:
-    outcomes = {}
+    outcomes: dict[Any, Any] = {}
     while waiting := [receiver for receiver in receivers if receiver not in outcomes]:
-        for receiver in connection.wait(waiting):
+        ready: list[Any] = connection.wait(waiting)
+        for receiver in ready:
             try:
                 outcomes[receiver] = receiver.recv()
             except EOFError:
