@@ -4,7 +4,6 @@ import math
 import random
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from parlai_internal.compat.distributed import gather
 from parlai_internal.console import Progress, say
 from parlai_internal.errors import UserError
 from parlai_internal.files import write_json, write_text
+from parlai_internal.signals import on_stop_signals
 from parlai_internal.zoo.weights import read_torch_file
 
 # Our names for what a resumed run carries over, and TrainLoop's.
@@ -172,7 +172,7 @@ class ResumableTrainLoop(TrainLoop):
 
     def train_steps(self) -> Iterator[dict[str, Any]]:
         unbounded = min(self.max_train_steps, self.max_num_epochs, self.max_train_time) == math.inf
-        with self._stopping_between_steps(), Progress("This epoch" if unbounded else "Training") as bar:
+        with on_stop_signals(self._stop_soon), Progress("This epoch" if unbounded else "Training") as bar:
             while not _anywhere(self._fraction_done() >= 1 or self._signals) and self._update():
                 ppl = self.world.report().get("ppl")
                 fraction = self._total_epochs % 1 if unbounded else min(1, self._fraction_done())
@@ -192,19 +192,11 @@ class ResumableTrainLoop(TrainLoop):
             say(f"Stopped and saved at step {self._train_steps:,}. The same command goes on from there.")
             raise SystemExit(128 + stopped_by[0])
 
-    @contextmanager
-    def _stopping_between_steps(self) -> Iterator[None]:
-        def stop_soon(number: int, _: Any) -> None:
-            if number == signal.SIGINT and number in self._signals:
-                raise KeyboardInterrupt
-            self._signals.append(number)
-
-        earlier = {number: signal.signal(number, stop_soon) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
+    def _stop_soon(self, number: int) -> None:
+        """Between steps; a second Ctrl-C does not wait."""
+        if number == signal.SIGINT and number in self._signals:
+            raise KeyboardInterrupt
+        self._signals.append(number)
 
     def train(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The best model's report on valid. The test split is left for `eval_model` and `compare`."""

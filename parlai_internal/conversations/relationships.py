@@ -1,5 +1,7 @@
 """Conversation Chronicles' ten relationships, and the roles within a relationship."""
 
+import unicodedata
+
 RELATIONSHIPS = (
     "Classmates",
     "Neighbors",
@@ -15,8 +17,8 @@ RELATIONSHIPS = (
 
 
 def letters(label: str) -> str:
-    """What is left of a label when case, spaces and punctuation do not count."""
-    return "".join(filter(str.isalnum, label.casefold()))
+    """What is left of a label when case, width, spaces and punctuation do not count."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).casefold()))
 
 
 _BY_LETTERS = {letters(name): name for name in RELATIONSHIPS}

@@ -1,6 +1,7 @@
-"""Matrix products for inference on x86 CPUs: oneDNN's, on weights laid out once, in fp32 or int8."""
+"""Matrix products for inference on x86 CPUs, on weights laid out once: oneDNN's in fp32 and FBGEMM's in int8."""
 
 import platform
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,7 +25,9 @@ def has_fp32_kernels() -> bool:
 
 @cache
 def has_int8_kernels() -> bool:
-    return has_fp32_kernels() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    """Torch lists FBGEMM only on a CPU with AVX2, and may one day drop the tensors that feed it."""
+    engines = torch.backends.quantized.supported_engines if hasattr(torch, "_make_per_channel_quantized_tensor") else ()
+    return has_fp32_kernels() and "fbgemm" in engines
 
 
 @cache
@@ -87,16 +90,20 @@ def _int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     # Without VNNI, pairs of products are summed in 16 bits, which full 8-bit weights would overflow.
     largest = 127 if torch.cpu._is_vnni_supported() else 63
     scales = weight.abs().amax(1).clamp_(min=1e-12) / largest
-    packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round_().to(torch.int8), None)
-    zeros = torch.zeros(len(weight), dtype=torch.long)
-    linear = torch.ops.onednn.qlinear_pointwise.default
-    # The half turns the cast's truncation into rounding.
-    offset = torch.tensor(_ZERO_POINT + 0.5)
+    rounded = (weight / scales[:, None]).round_().to(torch.int8)
+    with warnings.catch_warnings():
+        # Torch deprecates these tensors, but its other int8 product takes twice as long on a few rows.
+        warnings.filterwarnings("ignore", "torch.quantize_per_tensor")
+        zeros = torch.zeros(len(weight), dtype=torch.long)
+        quantized = torch._make_per_channel_quantized_tensor(rounded, scales.double(), zeros, 0)
+    engine, torch.backends.quantized.engine = torch.backends.quantized.engine, "fbgemm"
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
+    torch.backends.quantized.engine = engine
+    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
 
     def product(x: Tensor) -> Tensor:
         peaks = x.abs().amax(1, keepdim=True).clamp_(min=1e-12)
-        rounded = torch.addcdiv(offset, x, peaks, value=127).to(torch.uint8)
-        y = linear(rounded, 1 / 127, _ZERO_POINT, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+        y = linear(x / peaks, 1 / 127, _ZERO_POINT, packed)
         return y.mul_(peaks) if bias is None else torch.addcmul(bias, y, peaks, out=y)
 
     return product

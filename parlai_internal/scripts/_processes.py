@@ -18,6 +18,7 @@ from parlai.utils.distributed import is_primary_worker
 
 from parlai_internal.errors import UserError
 from parlai_internal.scripts._startup import explanation
+from parlai_internal.signals import on_stop_signals
 
 Job = Callable[[Opt], Any]
 
@@ -69,7 +70,7 @@ def run_in_processes(job: Job, opt: Opt) -> Any:
             worker.start()
             sender.close()
         try:
-            with _passing_signals_to(workers):
+            with on_stop_signals(lambda _: _ask_to_stop(workers)):
                 return _first_result([receiver for receiver, _ in pipes])
         finally:
             for worker in workers:
@@ -77,20 +78,10 @@ def run_in_processes(job: Job, opt: Opt) -> Any:
                 worker.join()
 
 
-@contextmanager
-def _passing_signals_to(workers: list[Any]) -> Iterator[None]:
-    """As SIGTERM, because a terminal's Ctrl-C reaches the workers too, and a second would stop them unsaved."""
-
-    def pass_on(*_: Any) -> None:
-        for worker in workers:
-            worker.terminate()
-
-    earlier = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+def _ask_to_stop(workers: list[Any]) -> None:
+    """With SIGTERM, because a terminal's Ctrl-C reaches the workers too, and a second would stop them unsaved."""
+    for worker in workers:
+        worker.terminate()
 
 
 def _first_result(receivers: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """Our models under their bare names, and users' mistakes as one line."""
 
+import io
 import sys
 from types import TracebackType
 
@@ -49,4 +50,6 @@ def _report(kind: type[BaseException], error: BaseException, trace: TracebackTyp
 
 
 sys.excepthook = _report
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 explain_bad_options()

@@ -1,5 +1,6 @@
 import json
 import math
+import os
 
 import pytest
 import sacrebleu
@@ -7,7 +8,7 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 from parlai_internal.errors import UserError
 from parlai_internal.tasks.sample.corpus import sample
-from tests.helpers import parlai, parlai_process
+from tests.helpers import parlai, parlai_process, write_lines
 
 TWO_SESSIONS = "I just adopted a {}.\n/new 3 days\nDo you remember what pet I have?\n"
 
@@ -109,3 +110,10 @@ def test_perplexity_per_word_is_the_same_loss_over_words(pet_haht, pets):
 def test_display_model_shows_replies(pet_haht, pets, capsys):
     parlai("display_model -n 2 -mf", pet_haht, pets)
     assert capsys.readouterr().out.count("model: a ") == 2
+
+
+def test_a_terminal_that_lacks_a_letter_shows_its_code(tmp_path):
+    corpus = write_lines(tmp_path / "train.jsonl", [{"sessions": [{"turns": [{"speaker": "Zoë", "text": "Hi"}]}]}])
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = parlai_process("display_data -t internal:conversations --corpus", corpus, env=ascii_only)
+    assert result.returncode == 0 and r"Zo\xeb: Hi" in result.stdout

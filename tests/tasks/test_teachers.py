@@ -153,7 +153,7 @@ def episode(relationship, speakers, lines):
 @pytest.fixture
 def chronicles(tmp_path):
     episodes = [
-        episode("Husband and Wife", [" HUSBAND ", "(Wife)", "N/A", "Wife", "Waiter"], ["a", "b", "c", " ", "e"]),
+        episode("Husband and Ｗife", [" HUSBAND ", "(Wife)", "N/A", "Wife", "Waiter"], ["a", "b", "c", " ", "e"]),
         episode("Neighbors", ["- Neighbors A", "NeighborsB", "Neighbor A"], ["a", "b", "c"]),
     ]
     for split in ("train", "valid"):
