@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo
+.PHONY: install test lint demo benchmark
 
 install: .venv/installed
 
@@ -27,3 +27,7 @@ test: lint
 
 demo: install
 	$(BIN)/python tools/demo.py
+
+benchmark: install
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts ctranslate2
+	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --long "$(LONG)"
