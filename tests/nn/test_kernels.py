@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 import torch
 from hypothesis import given
@@ -61,3 +63,12 @@ def test_validation_sees_the_weights_of_its_own_step(tmp_path, bart):
 def test_int8_does_not_train(tmp_path, bart):
     with pytest.raises(UserError, match="not for training"):
         train(tmp_path / "model", bart, "-m haht -t internal:sample --precision int8")
+
+
+@needs_int8
+def test_chat_runs_in_int8_and_scoring_does_not(pet_haht, pets):
+    with mock.patch.object(kernels, "_int8_product", wraps=kernels._int8_product) as prepared:
+        parlai("eval_model -ne 1 --no-cuda -mf", pet_haht, pets)
+        assert not prepared.called
+        parlai("interactive --no-cuda -mf", pet_haht, stdin="Hello\n")
+        assert prepared.called
