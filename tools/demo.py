@@ -1,8 +1,10 @@
 """`make demo`: train HAHT and a baseline on the sample, compare them, and hold a chat of two sessions."""
 
+import gc
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from parlai.core.params import ParlaiParser
@@ -30,8 +32,11 @@ def parlai(arguments: str) -> None:
 
 
 def reachable_backbone() -> str:
+    print("Fetching BlenderBot 90M.", flush=True)
     try:
-        load_backbone(DEFAULT_BACKBONE, ParlaiParser().parse_args([])["datapath"])
+        # ParlAI's download prints a page of ASCII art.
+        with redirect_stdout(None):
+            load_backbone(DEFAULT_BACKBONE, ParlaiParser().parse_args([])["datapath"])
     except UserError:
         print("BlenderBot 90M could not be downloaded, so the demo starts from facebook/bart-base.", flush=True)
         return "facebook/bart-base"
@@ -64,6 +69,8 @@ def show_chat() -> None:
 def main() -> None:
     compat.install()
     training = f"--backbone {reachable_backbone()} {TASK} {TRAINING}"
+    # Frees the trial weights, and closes the progress bar that a failed download leaves open.
+    gc.collect()
     parlai(f"train_model -m haht -mf {MODEL} {training}")
     parlai(f"train_model -m blenderbot --speaker-tags true -mf {BASELINE} {training}")
     parlai(f"compare --models haht={MODEL},no_past={BASELINE} {TASK} --sessions 2,3 --out {OUT / 'report'}")
