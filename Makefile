@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 test: lint
-	tools/ensure_chromium.sh
+	tools/ensure_programs.sh
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
 
 demo: install

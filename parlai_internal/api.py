@@ -1,6 +1,6 @@
 """The Python API. Nothing else in the package is public."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from typing import Any, Protocol
 
@@ -8,10 +8,24 @@ from parlai_internal import compat
 from parlai_internal.agents.base import MultiSessionAgent
 from parlai_internal.agents.loading import is_saved_model, open_model
 from parlai_internal.compat.logs import quiet_unless
-from parlai_internal.conversations import DialogueState, Gap, Reply, Session, Turn
+from parlai_internal.conversations import Conversation, DialogueState, Gap, Reply, Session, Turn
 from parlai_internal.errors import UserError
+from parlai_internal.memory.chat import DEFAULT_IDLE_MINUTES, Chat
+from parlai_internal.memory.speaker import Speaker
+from parlai_internal.memory.store import MemoryStore, check_user
 
-__all__ = ["DialogueState", "Gap", "Model", "Reply", "Session", "Turn", "UserError", "load_model"]
+__all__ = [
+    "Conversation",
+    "DialogueState",
+    "Gap",
+    "Model",
+    "Reply",
+    "Session",
+    "Turn",
+    "UserChat",
+    "UserError",
+    "load_model",
+]
 
 
 class Model(Protocol):
@@ -33,3 +47,47 @@ def load_model(path: str | PathLike[str], **options: Any) -> Model:
     if not isinstance(model, MultiSessionAgent):
         raise UserError(f"{file} is one of ParlAI's own models. To start from it, use --backbone.")
     return model
+
+
+class UserChat:
+    """A chat that goes on from a user's stored memory, and adds to it. `memory` is a file or a PostgreSQL URL."""
+
+    def __init__(
+        self,
+        model: Model,
+        user: str,
+        memory: str | PathLike[str] | None = None,
+        *,
+        idle_minutes: float = DEFAULT_IDLE_MINUTES,
+    ) -> None:
+        if not isinstance(model, MultiSessionAgent) or model.writes_summaries:
+            raise UserError("UserChat needs a chat model from load_model.")
+        check_user(user)
+        self._store = MemoryStore(None if memory is None else fspath(memory))
+        self._chat = Chat(Speaker(model, self._store), self._store, user, idle_minutes)
+
+    def reply(self, text: str, on_text: Callable[[str], None] | None = None) -> Reply:
+        """Store `text`, answer it, and store the answer. `on_text` is told the answer so far."""
+        return self._chat.say(text, on_text=on_text).reply
+
+    def end_session(self, gap: str | None = None, relationship: str | None = None, role: str | None = None) -> None:
+        """The arguments describe the next session. Without `gap`, the clock gives it."""
+        self._chat.new_session(gap, relationship, role)
+
+    def conversation(self) -> Conversation:
+        return self._store.read(self._chat.user).conversation()
+
+    def forget(self, session: int | None = None, turn: int | None = None) -> None:
+        """A turn or a session, counted from 1, or else the user."""
+        with self._store.editing(self._chat.user) as editor:
+            editor.forget_numbered(session, turn)
+        self._chat.speaker.heed_erasures()
+
+    def close(self) -> None:
+        self._store.database.close()
+
+    def __enter__(self) -> "UserChat":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

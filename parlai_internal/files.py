@@ -15,12 +15,13 @@ def default_datapath() -> Path:
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[BinaryIO]:
+def replacing(path: str | Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Write `path` so that a crash or a full disk leaves either the old file or the whole new one."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
+        partial.touch(0o600 if private else 0o666)
         with partial.open("wb") as file:
             yield file
             file.flush()

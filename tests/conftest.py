@@ -1,12 +1,14 @@
 import os
+import uuid
 
+import psycopg
 import pytest
 import torch
 from hypothesis import settings
 from parlai.core.script import setup_script_registry
 
 from parlai_internal.console import say_once
-from tests import helpers
+from tests import helpers, servers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -15,6 +17,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
     os.environ["PARLAI_DATAPATH"] = str(tmp_path_factory.mktemp("datapath"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+    os.environ.pop("PARLAI_SERVE_KEY", None)
     # Tiny models gain nothing from threads, and the tests run side by side.
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
@@ -73,3 +77,25 @@ def stock_model(tmp_path_factory):
         "-vstep 30 -vmt ppl -vme 16 --short-final-eval true --seed 1",
     )
     return path
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as folder:
+        yield folder
+
+
+@pytest.fixture
+def postgresql_url(postgresql):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(host=str(postgresql), user="tester", dbname="postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"postgresql://tester@/{name}?host={postgresql}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """Where an empty database of each kind is."""
+    return (
+        str(tmp_path / "db" / "memory.db") if request.param == "sqlite" else request.getfixturevalue("postgresql_url")
+    )

@@ -13,7 +13,7 @@ from parlai.core.message import Message
 from parlai.core.script import superscript_main
 
 from parlai_internal.agents.loading import open_model
-from parlai_internal.conversations import Conversation, DialogueState, Gap, Session, Turn
+from parlai_internal.conversations import Conversation, DialogueState, Gap, Reply, Session, Turn
 from parlai_internal.conversations.native import write_conversations
 from parlai_internal.tasks.sample.corpus import sample
 
@@ -170,3 +170,30 @@ def write_msc(folder, names=("x", "y"), split="valid", sessions=(2, 3)):
     for number in sessions:
         order = names if number == 2 else names[::-1]
         write_lines(folder / f"msc_dialogue/session_{number}/{split}.txt", [record(name, number) for name in order])
+
+
+class Parrot:
+    """A chat model whose reply shows what it was given. `meanwhile` runs while it is "writing"."""
+
+    def __init__(self, meanwhile=lambda: None):
+        self.meanwhile, self.states, self.batches, self.emptied = meanwhile, [], [], 0
+
+    def reply(self, states, *, may_end=True, on_text=None):
+        self.states += states
+        self.batches.append(len(states))
+        self.meanwhile()
+        texts = [f"heard {state.turns[-1].text}" if state.turns else "hello" for state in states]
+        if "heard crash" in texts:
+            raise RuntimeError("the model failed")
+        for number, text in enumerate(texts if on_text else ()):
+            on_text(number, text.split()[0])
+        return [Reply(text) for text in texts]
+
+    def read_past(self, state, shelf):
+        pass
+
+    def fingerprint(self):
+        return "parrot"
+
+    def forget_text(self):
+        self.emptied += 1

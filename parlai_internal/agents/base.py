@@ -1,8 +1,9 @@
 """The agent that all our models share: a function from a `DialogueState` to a reply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,10 +19,12 @@ from torch import Tensor
 from parlai_internal.agents.decoding import search_settings
 from parlai_internal.agents.framing import Framing
 from parlai_internal.agents.history import StateHistory
+from parlai_internal.agents.notes import cache_vectors, fingerprint
 from parlai_internal.agents.persistence import BackboneAgent
 from parlai_internal.agents.precision import chosen_precision, computing_in
 from parlai_internal.console import say_once
-from parlai_internal.conversations import DialogueState, Reply
+from parlai_internal.conversations import DialogueState, Reply, Session
+from parlai_internal.conversations.notes import Shelf
 from parlai_internal.errors import UserError
 from parlai_internal.nn.generator import Encoded, Generator, Prompt, ReplyModel, Scores, Tokens
 from parlai_internal.nn.search import Hypothesis, SearchSettings
@@ -173,14 +176,29 @@ class MultiSessionAgent(BackboneAgent, ABC):
         )
 
     @torch.no_grad()
-    def reply(self, states: Sequence[DialogueState], *, may_end: bool = True) -> list[Reply]:
-        """The next turn in each state. A model that ends sessions is kept from it unless `may_end`."""
-        prompts = self.prompts(states)
+    def reply(
+        self,
+        states: Sequence[DialogueState],
+        *,
+        may_end: bool = True,
+        on_text: Callable[[int, str], None] | None = None,
+    ) -> list[Reply]:
+        """The next turn in each state. A model that ends sessions is kept from it unless `may_end`.
+
+        `on_text` is told a state's number and the whole words of its reply so far.
+        """
+        prompts, settings = self.prompts(states), self._settings(may_end=may_end)
+        if on_text:
+            settings = replace(settings, on_tokens=lambda row, tokens: on_text(row, self._settled_text(tokens)))
         self.model.eval()
         with self._precision(training=False):
             encoded = self.model.encode(prompts)
-            found = self.model.generate(encoded, prompts, self._settings(may_end=may_end))
+            found = self.model.generate(encoded, prompts, settings)
         return self._replies(states, encoded, found)
+
+    def _settled_text(self, tokens: list[int]) -> str:
+        """The last word may go on in the next token, and may even end in half a character."""
+        return self.dict.vec2txt(tokens).rpartition(" ")[0]
 
     def _settings(self, *, may_end: bool) -> SearchSettings:
         return self.search
@@ -191,6 +209,27 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def summarize(self, state: DialogueState) -> str | None:
         """The current session's summary, from a model that keeps its past as summaries."""
         return None
+
+    def past_pieces(self, session: Session, speaker: str) -> Sequence[Hashable]:
+        """What of a finished session the model turns into vectors, whatever is said later."""
+        return ()
+
+    @torch.no_grad()
+    def read_past(self, state: DialogueState, shelf: Shelf) -> None:
+        """Get ready to reply in `state`, using and adding to the notes on `shelf`."""
+        self.model.eval()
+        with self._precision(training=False):
+            cache_vectors(self.model, [self.past_pieces(session, state.speaker) for session in state.past], shelf)
+
+    def fingerprint(self) -> str:
+        """Equal only for models whose notes are interchangeable."""
+        cuts = (self.framing.room, self.label_truncate, self.opt.get("retrieve_by"), self.opt.get("passage_truncate"))
+        return fingerprint(self.model, self.name, chosen_precision(self.opt, self.model.device, training=False), cuts)
+
+    def forget_text(self) -> None:
+        """Drop every cache that holds, or was made from, what someone said."""
+        self.dict.codec.encode.cache_clear()
+        self.model.past_vectors.clear()
 
 
 def _check_options(opt: Opt) -> None:

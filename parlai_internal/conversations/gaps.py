@@ -33,6 +33,16 @@ class Gap(str):
 
     __slots__ = ()
 
+    @classmethod
+    def of(cls, seconds: float) -> "Gap":
+        """A measured time in its two largest units, rounded down."""
+        left, parts = max(0, int(seconds)), []
+        for unit in ("day", "hour", "minute", "second"):
+            count, left = divmod(left, _SECONDS_IN[unit])
+            if count or parts:
+                parts.append(f"{count} {unit}{'s' * (count != 1)}" if count else "")
+        return cls(" ".join(parts[:2]).strip() or "0 seconds")
+
     @property
     def seconds(self) -> float | None:
         """Its length, or None where the words do not give one."""

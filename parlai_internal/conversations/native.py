@@ -4,11 +4,15 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from dateutil.parser import isoparse
+
 from parlai_internal.conversations.gaps import Gap
 from parlai_internal.conversations.jsonl import BadRecord, expect, optional_text, text
+from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import Conversation, Session, Turn
 from parlai_internal.files import write_text
 
@@ -25,23 +29,33 @@ def parse_conversation(record: dict[str, Any], dropped: Counter[str]) -> Convers
     name = optional_text(_number_as_text(record.get("id")), '"id"')
     # Without an id, the first session names it, so that the name outlives added lines and sessions.
     name = name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]
-    return Conversation(name, sessions, optional_text(record.get("relationship"), '"relationship"'))
+    relationship, bot = (optional_text(record.get(key), f'"{key}"') for key in ("relationship", "bot"))
+    return Conversation(name, sessions, relationship, bot)
 
 
 def _parse_session(record: Any, where: str, dropped: Counter[str]) -> Session:
     expect(record, dict, where)
-    turns = []
+    turns, times = [], []
     for number, turn in enumerate(expect(record.get("turns"), list, f'"turns" of {where}'), 1):
         place = f"turn {number} of {where}"
         speaker = text(_number_as_text(expect(turn, dict, place).get("speaker")), f'"speaker" of {place}')
         if said := text(turn.get("text"), f'"text" of {place}'):
             turns.append(Turn(speaker, said))
+            times.append(None if turn.get("time") is None else _time(turn["time"], place))
         else:
             dropped["empty turns"] += 1
-    gap, summary, relationship = (
-        optional_text(record.get(key), f'"{key}" of {where}') for key in ("gap", "summary", "relationship")
+    gap, summary, relationship, role = (
+        optional_text(record.get(key), f'"{key}" of {where}') for key in ("gap", "summary", "relationship", "role")
     )
-    return Session(tuple(turns), Gap(gap) if gap else None, summary, relationship)
+    known_times = tuple(times) if any(times) else ()
+    return Session(tuple(turns), Gap(gap) if gap else None, summary, relationship, role, known_times)
+
+
+def _time(value: Any, place: str) -> str:
+    try:
+        return stamp(isoparse(text(value, f'"time" of {place}')))
+    except (ValueError, OverflowError):
+        raise BadRecord(f'"time" of {place} should be like "2025-12-13T09:30:00Z", but is "{value[:40]}".') from None
 
 
 def _number_as_text(value: Any) -> Any:
@@ -50,11 +64,17 @@ def _number_as_text(value: Any) -> Any:
 
 def to_line(conversation: Conversation) -> str:
     sessions = [
-        _without_blanks(gap=session.gap, relationship=session.relationship, summary=session.summary)
-        | {"turns": [turn._asdict() for turn in session.turns]}
+        _without_blanks(gap=session.gap, relationship=session.relationship, role=session.role, summary=session.summary)
+        | {
+            "turns": [
+                _without_blanks(**turn._asdict(), time=at) for turn, at in zip_longest(session.turns, session.times)
+            ]
+        }
         for session in conversation.sessions
     ]
-    header = _without_blanks(version=VERSION, id=conversation.id, relationship=conversation.relationship)
+    header = _without_blanks(
+        version=VERSION, id=conversation.id, relationship=conversation.relationship, bot=conversation.bot
+    )
     return json.dumps(header | {"sessions": sessions}, ensure_ascii=False) + "\n"
 
 

@@ -37,3 +37,15 @@ def roles(relationship: str | None) -> tuple[str, str]:
     if second and first != second:
         return first, second
     return f"{relationship} A", f"{relationship} B"
+
+
+def find_role(relationship: str | None, typed: str) -> str | None:
+    """The role that `typed` means, as "b" means "Neighbors B"."""
+    names = roles(relationship)
+    return next((name for name in names if letters(typed) in (letters(name), letters(name.split()[-1]))), None)
+
+
+def cast(relationship: str | None, role: str | None) -> tuple[str, str]:
+    """The user's role and the bot's. Unless `role` is the second, the user has the first."""
+    first, second = roles(relationship)
+    return (second, first) if role and find_role(relationship, role) == second else (first, second)

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from parlai_internal.conversations.gaps import Gap
+from parlai_internal.conversations.relationships import cast
 
 SILENCE = "__SILENCE__"
 END_OF_SESSION = "[END]"
+USER, ASSISTANT = "user", "assistant"
 
 
 class Turn(NamedTuple):
@@ -18,12 +20,17 @@ class Turn(NamedTuple):
 
 
 class Session(NamedTuple):
-    """`gap` is the time since the session before; `relationship` is set only where it changes."""
+    """`gap` is the time since the session before; `relationship` is set only where it changes.
+
+    Chats with a bot may also have `role`, the user's side of the relationship, and `times`, one for each turn.
+    """
 
     turns: tuple[Turn, ...]
     gap: Gap | None = None
     summary: str | None = None
     relationship: str | None = None
+    role: str | None = None
+    times: tuple[str | None, ...] = ()
 
     def renamed(self, names: Mapping[str, str]) -> "Session":
         return self._replace(turns=tuple(Turn(names.get(who, who), text) for who, text in self.turns))
@@ -46,11 +53,26 @@ class DialogueState(NamedTuple):
         ended = (Session(self.turns, self.gap, summary),) if self.turns else ()
         return self._replace(past=self.past + ended, turns=(), gap=gap)
 
+    def in_roles(self, bot: str, role: str | None) -> "DialogueState":
+        """As the corpora name their speakers: `bot` in one role of the relationship, everyone else in `role`."""
+        user_role, bot_role = cast(self.relationship, role)
+
+        def recast(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+            return tuple([Turn(bot_role if who == bot else user_role, text) for who, text in turns])
+
+        past = tuple(Session(recast(one.turns), one.gap, one.summary) for one in self.past)
+        return self._replace(
+            past=past, turns=recast(self.turns), speaker=bot_role if self.speaker == bot else user_role
+        )
+
 
 class Conversation(NamedTuple):
+    """`bot` names the speaker that is a bot, where one is."""
+
     id: str
     sessions: tuple[Session, ...]
     relationship: str | None = None
+    bot: str | None = None
 
     @property
     def speakers(self) -> tuple[str, ...]:

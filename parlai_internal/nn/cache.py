@@ -17,15 +17,22 @@ class VectorCache(Generic[Key]):
         self._capacity = capacity
         self._vectors: OrderedDict[Key, Tensor] = OrderedDict()
 
+    def __contains__(self, key: Key) -> bool:
+        return key in self._vectors
+
     def clear(self) -> None:
         self._vectors.clear()
+
+    def add(self, keys: Sequence[Key], vectors: Tensor) -> None:
+        """The next call of `vectors` makes room for them."""
+        self._vectors.update(zip(keys, map(torch.clone, vectors), strict=True))
 
     def vectors(self, keys: Sequence[Key], encode: Callable[[list[Key]], Tensor]) -> Tensor:
         """[keys, D]. Where gradients are wanted, nothing is taken from the cache or put in it."""
         if torch.is_grad_enabled():
             return once_each(keys, encode)
         if new := [key for key in dict.fromkeys(keys) if key not in self._vectors]:
-            self._vectors.update(zip(new, map(torch.clone, encode(new)), strict=True))
+            self.add(new, encode(new))
         for key in keys:
             self._vectors.move_to_end(key)
         found = torch.stack([self._vectors[key] for key in keys])

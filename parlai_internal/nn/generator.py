@@ -9,12 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from parlai_internal.nn.attention import GrowingReplies, WholeReplies
+from parlai_internal.nn.cache import VectorCache
 from parlai_internal.nn.kernels import Kernels, project
 from parlai_internal.nn.packing import Packing, pack, with_filler
 from parlai_internal.nn.search import Hypothesis, SearchSettings, search
 from parlai_internal.nn.transformer import Recomputable, TiedEmbedding, build_decoder, build_encoder
 
 Tokens = tuple[int, ...]
+
+_CACHED_VECTORS = 8192
 
 
 class Prompt(NamedTuple):
@@ -44,6 +47,11 @@ class ReplyModel(nn.Module, ABC):
     def __init__(self) -> None:
         super().__init__()
         self._kernels: dict[bool, Kernels] = {}
+        self.past_vectors: VectorCache[Any] = VectorCache(_CACHED_VECTORS)
+
+    def encode_past(self, pieces: list[Any]) -> Tensor:
+        """[pieces, D], from a model that keeps a vector for each session or passage of the past."""
+        raise NotImplementedError
 
     @abstractmethod
     def encode(self, prompts: Sequence[Prompt]) -> Encoded: ...
@@ -85,6 +93,7 @@ class ReplyModel(nn.Module, ABC):
     def forget_encodings(self) -> None:
         """Drop whatever was cached under the present weights."""
         self._kernels.clear()
+        self.past_vectors.clear()
 
     def train(self, mode: bool = True) -> "ReplyModel":
         if mode:

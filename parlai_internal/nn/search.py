@@ -1,6 +1,6 @@
 """Greedy, beam and sampled decoding for a whole batch at once, by ParlAI's rules and options."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -27,6 +27,8 @@ class SearchSettings:
     topk: int = 10
     topp: float = 0.9
     delay: int = 30
+    # Told each unfinished example's tokens after every step. Beams may yet change theirs, so only with one beam.
+    on_tokens: Callable[[int, list[int]], None] | None = None
 
     def method_at(self, step: int) -> str:
         if self.method in _BEFORE_THE_DELAY:
@@ -88,6 +90,9 @@ def search(
                 finished[example].append(Hypothesis(reply, scores[row, 0].item() / penalty))
         if not going_on:
             break
+        if settings.on_tokens and beams == 1:
+            for row in going_on:
+                settings.on_tokens(active[row], written[row].tolist())
         kept = None
         if len(going_on) < len(active):
             kept = torch.tensor(going_on, device=device)

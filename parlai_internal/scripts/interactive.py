@@ -1,6 +1,8 @@
 """`parlai interactive`: a chat of several sessions for our models, ParlAI's own for the rest."""
 
+import math
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,13 @@ from parlai.core.script import register_script
 from parlai.scripts import interactive as stock
 
 from parlai_internal.compat.logs import quiet_unless
+from parlai_internal.console import say
+from parlai_internal.conversations import Conversation
 from parlai_internal.conversations.native import to_line
 from parlai_internal.errors import UserError
 from parlai_internal.files import replacing
-from parlai_internal.scripts._shared import load_model, require_model, uses_our_model
-from parlai_internal.tasks.chat.dialogue import Dialogue, read_relationship
-from parlai_internal.tasks.chat.terminal import TerminalChat
+from parlai_internal.scripts._chatting import add_chat_flags, load_chat_model
+from parlai_internal.scripts._shared import require_model, uses_our_model
 
 
 @register_script("interactive", aliases=["i"])
@@ -22,7 +25,8 @@ class Interactive(stock.Interactive):
     @classmethod
     def setup_args(cls) -> ParlaiParser:
         parser = super().setup_args()
-        add = parser.add_argument_group("Multi-session chat").add_argument
+        add = add_chat_flags(parser)
+        add("--user", help="Whose memory to go on from and add to. Without it nothing is stored")
         add("--relationship", help='Between you and the bot, such as Neighbors or "Patient and Doctor"')
         add("--role", help="Your side of the relationship. Default: the first")
         return parser
@@ -30,22 +34,45 @@ class Interactive(stock.Interactive):
     def run(self) -> Any:
         opt = self.opt
         require_model(opt)
-        if not uses_our_model(opt):
-            return super().run()
-        dialogue = Dialogue()
-        dialogue.relate(opt["relationship"] and read_relationship(opt["relationship"]), opt["role"])
-        name, outfile = f"chat-{uuid.uuid4().hex[:12]}", opt["outfile"]
-        earlier = Path(outfile).read_bytes().rstrip() if outfile and Path(outfile).exists() else b""
+        if uses_our_model(opt):
+            with quiet_unless(opt["verbose"]):
+                return self._chat()
+        for flag in ("user", "memory", "filter"):
+            if opt[flag] is not None:
+                raise UserError(f"--{flag} needs one of this package's models. To start from this one, use --backbone.")
+        return super().run()
 
-        def record() -> None:
-            conversation = dialogue.conversation(name)
-            if outfile and conversation.sessions:
-                with replacing(outfile) as file:
-                    file.write(earlier + b"\n" * bool(earlier) + to_line(conversation).encode())
+    def _chat(self) -> None:
+        from parlai_internal.memory.chat import Chat
+        from parlai_internal.memory.speaker import Speaker
+        from parlai_internal.memory.store import NOWHERE, MemoryStore, check_user
+        from parlai_internal.tasks.chat.terminal import TerminalChat
 
-        with quiet_unless(opt["verbose"]):
-            model = load_model(opt)
-            if model.writes_summaries:
-                raise UserError("A summariser does not chat. Give it to ReBot with --summarizer.")
-            TerminalChat(model, dialogue, record).run()
-        return None
+        opt, is_stored = self.opt, self.opt["user"] is not None
+        if is_stored and opt["outfile"]:
+            raise UserError("With --user the chat is stored already. To write it out, use parlai memory export.")
+        user = check_user(opt["user"]) if is_stored else f"chat-{uuid.uuid4().hex[:12]}"
+        with MemoryStore(opt["memory"] if is_stored else NOWHERE) as store:
+            model, offends = load_chat_model(opt)
+            chat = Chat(Speaker(model, store, offends), store, user, idle_minutes=math.inf)
+            if store.read(user).current.turns or opt["relationship"] or opt["role"]:
+                chat.new_session(None, opt["relationship"], opt["role"])
+            if is_stored:
+                say(f"The memory of {user} is in {store.database.name}.")
+            else:
+                kept = f"The chat goes to {opt['outfile']}, but no memory" if opt["outfile"] else "Nothing"
+                say(f"{kept} is stored. With --user ID the bot remembers you next time.")
+            TerminalChat(chat, _recorder(opt["outfile"], lambda: store.read(user).conversation())).run()
+
+
+def _recorder(outfile: str | None, conversation: Callable[[], Conversation]) -> Callable[[], None]:
+    earlier = Path(outfile).read_bytes().rstrip() if outfile and Path(outfile).exists() else b""
+
+    def record() -> None:
+        if outfile:
+            chat = conversation()
+            chat = chat._replace(sessions=tuple(session for session in chat.sessions if session.turns))
+            with replacing(outfile) as file:
+                file.write(earlier + b"\n" * bool(earlier) + to_line(chat).encode() * bool(chat.sessions))
+
+    return record

@@ -14,13 +14,13 @@ from parlai.scripts.train_model import set_seed
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.console import Progress, say
 from parlai_internal.conversations import Conversation, Gap
+from parlai_internal.conversations.choices import read_gap
 from parlai_internal.conversations.corpus import open_file
 from parlai_internal.conversations.gaps import INTERVALS
 from parlai_internal.conversations.native import parse_conversation, write_conversations
 from parlai_internal.conversations.transcript import transcript
 from parlai_internal.errors import UserError
 from parlai_internal.scripts._shared import load_model, require_model, uses_our_model
-from parlai_internal.tasks.chat.dialogue import read_gap
 from parlai_internal.tasks.chat.self_chat import continue_conversations
 from parlai_internal.tasks.loading import open_task
 from parlai_internal.tasks.targets import Selection, Targets

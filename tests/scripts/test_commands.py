@@ -54,7 +54,7 @@ def test_a_mistake_in_the_chat_loses_nothing_and_the_chat_is_kept(pet_haht, tmp_
     first, second = chat["sessions"]
     assert (chat["relationship"], second["relationship"]) == ("Neighbors", "Patient and Doctor")
     assert (second["gap"], len(first["turns"])) == ("A few days after", 2)
-    assert second["turns"][0] == {"speaker": "Doctor", "text": "/new"}
+    assert (second["role"], second["turns"][0]["text"], chat["bot"]) == ("Doctor", "/new", "assistant")
 
 
 def test_a_stock_model_keeps_its_own_chat(capsys):

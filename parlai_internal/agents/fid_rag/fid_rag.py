@@ -1,6 +1,7 @@
 """FiD-RAG (Shuster et al., 2021), retrieving from the conversation's own past."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
@@ -10,10 +11,10 @@ from torch import Tensor
 from parlai_internal.agents.base import MultiSessionAgent
 from parlai_internal.agents.fid_rag.modules import EncodedPassages, FidRagModel
 from parlai_internal.console import say_once
-from parlai_internal.conversations import DialogueState, Reply, Turn
+from parlai_internal.conversations import DialogueState, Reply, Session, Turn
 from parlai_internal.conversations.values import Retrieved
 from parlai_internal.errors import UserError
-from parlai_internal.nn.generator import Encoded, Prompt
+from parlai_internal.nn.generator import Encoded, Prompt, Tokens
 from parlai_internal.nn.search import Hypothesis
 
 
@@ -38,23 +39,30 @@ class FidRagAgent(MultiSessionAgent):
                 raise UserError(f"--{key.replace('_', '-')} {opt[key]}: must be at least 1.")
         return FidRagModel(self.model_shape(), self.dict, top=opt["n_docs"], retriever_layers=opt["retriever_layers"])
 
-    def _passages(self, state: DialogueState) -> list[tuple[int, int | None, tuple[Turn, ...]]]:
-        sessions = [(number, session.turns) for number, session in enumerate(state.past, 1) if session.turns]
+    def _passages(self, past: Sequence[Session]) -> list[tuple[int, int | None, tuple[Turn, ...]]]:
+        sessions = [(number, session.turns) for number, session in enumerate(past, 1) if session.turns]
         if self.opt["retrieve_by"] == "session":
             return [(number, None, turns) for number, turns in sessions]
         return [(number, place, (turn,)) for number, turns in sessions for place, turn in enumerate(turns, 1)]
 
+    @cached_property
+    def _rooms(self) -> tuple[int, int]:
+        """For the context and for a passage, which must fit the backbone's positions together."""
+        total = self.shape["n_positions"] - len(self.framing.framed(self.framing.delimiter))
+        context = min(self.framing.room, max(total // 2, total - self.opt["passage_truncate"]))
+        return context, min(self.opt["passage_truncate"], total - context)
+
+    def past_pieces(self, session: Session, speaker: str) -> list[Tokens]:
+        framing = self.framing
+        pieces = (framing.turns(turns, speaker) for _, _, turns in self._passages([session]))
+        return [framing.framed(framing.joined(passage, self._rooms[1])) for passage in pieces]
+
     def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
         framing = self.framing
-        # A passage and the context must fit the backbone's positions together.
-        total = self.shape["n_positions"] - len(framing.framed(framing.delimiter))
-        context_room = min(framing.room, max(total // 2, total - self.opt["passage_truncate"]))
-        passage_room = min(self.opt["passage_truncate"], total - context_room)
         prompts = []
         for state in states:
-            pieces = (framing.turns(turns, state.speaker) for _, _, turns in self._passages(state))
-            passages = tuple(framing.framed(framing.joined(passage, passage_room)) for passage in pieces)
-            prompts.append(Prompt(framing.framed(framing.joined(framing.context(state), context_room)), (passages,)))
+            passages = tuple(piece for session in state.past for piece in self.past_pieces(session, state.speaker))
+            prompts.append(Prompt(framing.framed(framing.joined(framing.context(state), self._rooms[0])), (passages,)))
         return prompts
 
     def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
@@ -72,7 +80,7 @@ class FidRagAgent(MultiSessionAgent):
         for reply, state, retrieval in zip(
             super()._replies(states, encoded, found), states, encoded.retrievals, strict=True
         ):
-            passages = self._passages(state)
+            passages = self._passages(state.past)
             chosen = zip(
                 (passages[index] for index in retrieval.passages),
                 retrieval.log_probs.exp().tolist(),

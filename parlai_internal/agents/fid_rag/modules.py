@@ -8,12 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from parlai_internal.nn.cache import VectorCache
 from parlai_internal.nn.generator import Encoded, Generator, Prompt, Scores, Tokens
 from parlai_internal.nn.packing import Packing
 from parlai_internal.nn.transformer import build_encoder
 
-_CACHED_PASSAGES = 16384
 _TEMPERATURE = 0.1
 
 
@@ -59,7 +57,6 @@ class FidRagModel(Generator):
         self.retriever = Retriever(shape, self.tokenizer.pad, retriever_layers)
         self.trains_retriever = False
         self._top = top
-        self._passage_vectors: VectorCache[Tokens] = VectorCache(_CACHED_PASSAGES)
 
     def start_from_backbone(self) -> None:
         self.retriever.encoder.load_state_dict(self.encoder.state_dict(), strict=False)
@@ -67,16 +64,15 @@ class FidRagModel(Generator):
     def new_layers(self) -> list[nn.Module]:
         return [self.retriever.projection]
 
-    def forget_encodings(self) -> None:
-        super().forget_encodings()
-        self._passage_vectors.clear()
+    def encode_past(self, pieces: list[Tokens]) -> Tensor:
+        return self.retriever(pieces)
 
     def retrieve(self, prompts: Sequence[Prompt]) -> list[Retrieval]:
         nothing = Retrieval([], torch.zeros(1, device=self.device))
         groups = [prompt.past[0] if prompt.past else () for prompt in prompts]
         if not any(groups):
             return [nothing] * len(prompts)
-        vectors = self._passage_vectors.vectors([text for group in groups for text in group], self.retriever)
+        vectors = self.past_vectors.vectors([text for group in groups for text in group], self.encode_past)
         queries = self.retriever([prompt.context for prompt in prompts])
         found = []
         for query, passages in zip(queries, vectors.split([len(group) for group in groups]), strict=True):

@@ -1,14 +1,18 @@
 """History-Aware Hierarchical Transformer (Zhang et al., 2022)."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from typing import Any
 
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_internal.agents.base import MultiSessionAgent
-from parlai_internal.agents.haht.modules import HahtModel
-from parlai_internal.conversations import DialogueState
-from parlai_internal.nn.generator import Prompt, Tokens
+from parlai_internal.agents.haht.modules import HahtModel, PastSession
+from parlai_internal.conversations import DialogueState, Session, Turn
+from parlai_internal.nn.generator import Prompt
+
+_TOKENIZED_SESSIONS = 1024
 
 
 class HahtAgent(MultiSessionAgent):
@@ -23,6 +27,10 @@ class HahtAgent(MultiSessionAgent):
         add("--history-switch", type="bool", default=True, help="false: never copy from the past (w/o SW)")
         return parser
 
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        super().__init__(opt, shared)
+        self._read = lru_cache(_TOKENIZED_SESSIONS)(self._tokenize)
+
     def build_model(self) -> HahtModel:
         return HahtModel(
             self.model_shape(),
@@ -36,13 +44,28 @@ class HahtAgent(MultiSessionAgent):
         framing = self.framing
         return [Prompt(framing.framed(framing.joined(framing.context(state))), *self._past(state)) for state in states]
 
-    def _past(self, state: DialogueState) -> tuple[tuple[tuple[Tokens, ...], ...], frozenset[int]]:
-        framing = self.framing
-        sessions = [framing.turns(session.turns, state.speaker) for session in state.past if session.turns]
+    def _past(self, state: DialogueState) -> tuple[tuple[PastSession, ...], frozenset[int]]:
+        sessions = [session.turns for session in state.past if session.turns]
         if not sessions or not self.opt["history_encoder"]:
             return (), frozenset()
-        turns = [turn for session in sessions for turn in session]
-        words = frozenset().union(*(text for _, text in turns))
-        if not self.opt["hierarchical"]:
-            return ((framing.framed(framing.joined(turns)),),), words
-        return tuple(tuple(framing.framed(framing.joined([turn])) for turn in one) for one in sessions), words
+        read = [self._read(turns, state.speaker) for turns in sessions]
+        words = frozenset().union(*(words for _, words in read))
+        if self.opt["hierarchical"]:
+            return tuple(utterances for utterances, _ in read), words
+        framing = self.framing
+        everything = framing.turns((turn for turns in sessions for turn in turns), state.speaker)
+        return ((framing.framed(framing.joined(everything)),),), words
+
+    def _tokenize(self, turns: tuple[Turn, ...], speaker: str) -> tuple[PastSession, frozenset[int]]:
+        framing = self.framing
+        pieces = framing.turns(turns, speaker)
+        words = frozenset().union(*(text for _, text in pieces))
+        return tuple(framing.framed(framing.joined([piece])) for piece in pieces), words
+
+    def past_pieces(self, session: Session, speaker: str) -> Sequence[Hashable]:
+        reads_apart = session.turns and self.opt["history_encoder"] and self.opt["hierarchical"]
+        return [self._read(session.turns, speaker)[0]] if reads_apart else []
+
+    def forget_text(self) -> None:
+        super().forget_text()
+        self._read.cache_clear()

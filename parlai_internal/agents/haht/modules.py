@@ -8,14 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from parlai_internal.nn.cache import VectorCache, once_each
+from parlai_internal.nn.cache import once_each
 from parlai_internal.nn.generator import Encoded, Generator, Prompt, Tokens
 from parlai_internal.nn.packing import Packing
 from parlai_internal.nn.transformer import build_encoder
 
 PastSession = tuple[Tokens, ...]
 
-_CACHED_SESSIONS = 4096
 _TOKENS_PER_PASS = 8192
 # An even switch would spoil the backbone's predictions before the history half has learnt anything.
 _INITIAL_COPY_LOGIT = -4.0
@@ -119,7 +118,6 @@ class HahtModel(Generator):
         super().__init__(shape, dictionary)
         self.history = HistoryEncoder(shape, self.embeddings, hierarchical=hierarchical) if history else None
         self.switch = HistorySwitch(shape["embedding_size"]) if history and switch else None
-        self._memories: VectorCache[PastSession] = VectorCache(_CACHED_SESSIONS)
 
     @torch.no_grad()
     def start_from_backbone(self) -> None:
@@ -134,9 +132,9 @@ class HahtModel(Generator):
         added = [self.switch, self.history and self.history.aggregator, self.history and self.history.norm]
         return [layer for layer in added if layer is not None]
 
-    def forget_encodings(self) -> None:
-        super().forget_encodings()
-        self._memories.clear()
+    def encode_past(self, pieces: list[PastSession]) -> Tensor:
+        assert self.history is not None
+        return self.history(pieces)
 
     def encode(self, prompts: Sequence[Prompt]) -> Encoded:
         """Section 3.2: the memories, without positions, go before the context and are encoded with it."""
@@ -144,7 +142,7 @@ class HahtModel(Generator):
         if self.history is None or not sessions:
             return super().encode(prompts)
         counts = [len(prompt.past) for prompt in prompts]
-        memories = self._memories.vectors(sessions, self.history).split(counts)
+        memories = self.past_vectors.vectors(sessions, self.encode_past).split(counts)
         embedded, context = self.encoder.embed([prompt.context for prompt in prompts])
         pairs = zip(memories, embedded.split(context.lengths), strict=True)
         packing = Packing([m + n for m, n in zip(counts, context.lengths, strict=True)], self.device)

@@ -1,12 +1,13 @@
 """ReBot's generator (Jang, Boo and Kim, 2023): replies from the relationship, gaps and summaries."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
@@ -18,12 +19,14 @@ from parlai_internal.agents.rebot.layout import lay_out
 from parlai_internal.agents.rebot_summarizer.rebot_summarizer import RebotSummarizerAgent
 from parlai_internal.console import say_once
 from parlai_internal.conversations import DialogueState, Reply, Session, Turn
+from parlai_internal.conversations.notes import Note, Shelf
 from parlai_internal.conversations.values import END_OF_SESSION
 from parlai_internal.errors import UserError
 from parlai_internal.nn.generator import Encoded, Prompt
 from parlai_internal.nn.search import Hypothesis, SearchSettings
 
 _SESSIONS_SUMMARISED_AT_ONCE = 16
+_CACHED_SUMMARIES = 8192
 
 
 class RebotAgent(MultiSessionAgent):
@@ -57,7 +60,9 @@ class RebotAgent(MultiSessionAgent):
     def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
         super().__init__(opt, shared)
         self.summarizer: RebotSummarizerAgent | None = shared["summarizer"] if shared else self._open_summarizer()
-        self._written: dict[bytes, str] = shared["written"] if shared else {}
+        # Training comes back to every session, epoch after epoch.
+        own: MutableMapping[bytes, str] = {} if "train" in opt["datatype"] else LRUCache(_CACHED_SUMMARIES)
+        self._written: MutableMapping[bytes, str] = shared["written"] if shared else own
         self._end = self.dict.codec.encode(END_OF_SESSION)
         self._summarizer_saved_with: set[str] = set()
         if self.opt["summaries"] == "generated" and not self.summarizer:
@@ -118,11 +123,44 @@ class RebotAgent(MultiSessionAgent):
         say_once(f"A past session has no summary and {cause}, so ReBot reads its turns instead.")
         return " ".join(f"{speaker}: {text}" for speaker, text in session.turns)
 
-    def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
+    def _summaries(self, past: Sequence[Session], shelf: Shelf | None = None) -> list[str]:
+        """One for each session. Those too old to fit the input are left blank, and never written."""
+        summaries, room = [""] * len(past), self.framing.room
+        for number, session in reversed(list(enumerate(past))):
+            if room <= 0:
+                break
+            if self.summarizer and self._needs_writing(session):
+                self._fetch_summary(session.turns, number, shelf)
+            summaries[number] = self._summary(session)
+            room -= len(self.framing.encode(f" {plain(summaries[number])}"))
+        return summaries
+
+    def _fetch_summary(self, turns: tuple[Turn, ...], number: int, shelf: Shelf | None) -> None:
+        if shelf and (kept := shelf.take([number]).get(number)):
+            self._written[_digest(turns)] = kept.summary or ""
+            return
+        self._write_summaries([turns])
+        if shelf:
+            shelf.put(number, Note(summary=self._written[_digest(turns)]))
+
+    def read_past(self, state: DialogueState, shelf: Shelf) -> None:
+        self._summaries(state.past, shelf)
+
+    def fingerprint(self) -> str:
+        return self.summarizer.fingerprint() if self.summarizer else super().fingerprint()
+
+    def forget_text(self) -> None:
+        super().forget_text()
+        self._written.clear()
         if self.summarizer:
-            self._write_summaries([one.turns for state in states for one in state.past if self._needs_writing(one)])
+            self.summarizer.forget_text()
+
+    def prompts(self, states: Sequence[DialogueState]) -> list[Prompt]:
+        if self.summarizer and not self.opt.get("interactive_mode"):
+            recent = (one for state in states for one in state.past[-_SESSIONS_SUMMARISED_AT_ONCE:])
+            self._write_summaries([one.turns for one in recent if self._needs_writing(one)])
         uses = {"intervals": self.opt["use_intervals"], "relationship": self.opt["use_relationship"]}
-        layouts = (lay_out(state, [self._summary(one) for one in state.past], **uses) for state in states)
+        layouts = (lay_out(state, self._summaries(state.past), **uses) for state in states)
         framing = self.framing
         return [Prompt(framing.framed(layout.tokens(framing.encode, framing.room))) for layout in layouts]
 
@@ -133,6 +171,9 @@ class RebotAgent(MultiSessionAgent):
         if may_end:
             return self.search
         return replace(self.search, blocked_phrases=(*self.search.blocked_phrases, torch.tensor([self._end[:1]])))
+
+    def _settled_text(self, tokens: list[int]) -> str:
+        return "" if tuple(tokens) == self._end[: len(tokens)] else super()._settled_text(tokens)
 
     def _replies(self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]) -> list[Reply]:
         ended, ending = self.dict.vec2txt(self._end), Reply(END_OF_SESSION, ends_session=True)

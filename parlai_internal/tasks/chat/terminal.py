@@ -1,35 +1,43 @@
 """The chat behind `parlai interactive`."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from parlai_internal.console import printable
-from parlai_internal.conversations import Conversation, DialogueState, Gap, Reply, Session
+from parlai_internal.conversations import Gap, Reply, Session
 from parlai_internal.conversations.gaps import INTERVALS
 from parlai_internal.conversations.relationships import RELATIONSHIPS, roles
-from parlai_internal.conversations.transcript import heading, transcript
+from parlai_internal.conversations.times import now, seconds_between
+from parlai_internal.conversations.transcript import heading
+from parlai_internal.database import DatabaseTrouble
 from parlai_internal.errors import UserError
-from parlai_internal.tasks.chat.dialogue import Dialogue, Responder, read_gap, read_relationship
+from parlai_internal.memory.chat import MAX_MESSAGE_CHARACTERS, Chat, check_text
+from parlai_internal.memory.display import memory_lines
+from parlai_internal.memory.records import Memory
+from parlai_internal.memory.speaker import Question
 
-MAX_MESSAGE_CHARACTERS = 100_000
 HELP = """\
 /new [GAP]            end this session and start the next, as in /new 3 days
 /gap [GAP]            say how much time passed before this session
 /relationship [NAME]  set the relationship, before a session's first turn
 /role [NAME]          choose your side of it
 /go                   let the bot speak next
-/past                 show the conversation so far
+/memory               show what the bot remembers, with each turn's number
+/correct 2.3 TEXT     replace turn 3 of session 2
+/forget 2.3           forget that turn (or a session: /forget 2, or everything: /forget all)
 /why                  show what the last reply retrieved from the past
 /replay intervals     answer your last turn again under each interval (or: relationships)
-/quit                 leave, as does Ctrl-D
+/quit                 leave, as do Ctrl-D and Ctrl-C
 Begin a message with // to send one that starts with a slash."""
 # ParlAI's own words for the same.
 _ALIASES = {"[DONE]": "/new", "[EXIT]": "/quit"}
+_PLACE = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 
 
-def _show(text: str) -> None:
-    print(printable(text), flush=True)
+def _show(text: str, end: str = "\n") -> None:
+    print(printable(text), end=end, flush=True)
 
 
 def _menu(command: str, options: Sequence[str]) -> None:
@@ -37,27 +45,33 @@ def _menu(command: str, options: Sequence[str]) -> None:
 
 
 class TerminalChat:
-    def __init__(self, model: Responder, dialogue: Dialogue, on_change: Callable[[], None]) -> None:
-        self._model, self._dialogue, self._on_change = model, dialogue, on_change
+    def __init__(self, chat: Chat, on_change: Callable[[], None]) -> None:
+        self._chat, self._on_change = chat, on_change
         self._last_reply = Reply("")
         self._commands: dict[str, Callable[[str], None]] = {
             "/new": self._new_session,
             "/gap": self._set_gap,
             "/relationship": self._set_relationship,
             "/role": self._set_role,
-            "/go": lambda _: self._answer(),
-            "/past": self._show_past,
+            "/go": lambda _: self._answer(None),
+            "/memory": self._show_memory,
+            "/correct": self._correct,
+            "/forget": self._forget,
             "/why": self._show_retrieved,
             "/replay": self._replay,
             "/help": lambda _: _show(HELP),
         }
+
+    @property
+    def _memory(self) -> Memory:
+        return self._chat.store.read(self._chat.user)
 
     def run(self) -> None:
         typed = sys.stdin.isatty()
         with suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` line editing)
         _show("Type to chat. /new ends the session, /help lists the commands, /quit leaves.")
-        self._show_heading()
+        self._show_heading(self._memory, by_the_clock=True)
         while True:
             try:
                 line = input("You: " if typed else "").encode(errors="replace").decode().strip()
@@ -69,79 +83,99 @@ class TerminalChat:
             except (EOFError, KeyboardInterrupt):
                 print(end="\n" * typed)
                 return
+            except DatabaseTrouble:
+                raise
             except UserError as error:
                 _show(str(error))
-            self._on_change()
+            finally:
+                self._on_change()
 
     def _take(self, line: str) -> None:
-        if len(line) > MAX_MESSAGE_CHARACTERS:
-            raise UserError(f"That is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters, and was not sent.")
         if line.startswith("/") and not line.startswith("//"):
             command, _, argument = line.partition(" ")
             if command not in self._commands:
-                raise UserError(f"There is no command {command}. /help lists them.")
+                raise UserError(f"There is no command {command[:40]}. /help lists them.")
             self._commands[command](argument.strip())
         elif line:
-            self._dialogue.state = self._dialogue.state.with_turn(self._dialogue.partner, line.removeprefix("/"))
-            self._answer()
+            self._answer(line.removeprefix("/"))
 
-    def _answer(self) -> None:
-        state = self._dialogue.state
-        # A session is not over before the bot has said anything in it.
-        may_end = any(turn.speaker == state.speaker for turn in state.turns)
-        (self._last_reply,) = self._model.reply([state], may_end=may_end)
+    def _answer(self, text: str | None) -> None:
+        shown = ""
+
+        def show_more(so_far: str) -> None:
+            nonlocal shown
+            if so_far:
+                _show(f"Bot: {so_far}".removeprefix(shown), end="")
+                shown = f"Bot: {so_far}"
+
+        self._last_reply = self._chat.say(text, on_text=show_more, may_end=True).reply
         if self._last_reply.ends_session:
             _show("The bot ended the session.")
             self._new_session("")
         else:
-            _show(f"Bot: {self._last_reply.text}")
-            self._dialogue.state = state.with_turn(state.speaker, self._last_reply.text)
+            _show(f"Bot: {self._last_reply.text}".removeprefix(shown))
 
-    def _show_heading(self) -> None:
-        state = self._dialogue.state
-        cast = state.relationship and f"{state.relationship}, you are {self._dialogue.partner}"
-        _show(heading(len(state.past) + 1, Session((), state.gap, relationship=cast)))
+    def _show_heading(self, memory: Memory, *, by_the_clock: bool = False) -> None:
+        current, gap = memory.current, memory.current.gap
+        if by_the_clock and not gap and memory.last_time:
+            gap = Gap.of(seconds_between(memory.last_time, now()))
+        cast = current.relationship and f"{current.relationship}, you are {memory.roles[0]}"
+        _show(heading(max(1, len(memory.sessions)), Session((), Gap(gap) if gap else None, relationship=cast)))
 
     def _new_session(self, argument: str) -> None:
-        gap = read_gap(argument) if argument else None
-        if not self._dialogue.state.turns:
+        if not self._memory.current.turns:
             raise UserError("This session has no turns yet. /gap changes the time before it.")
-        summary = self._model.summarize(self._dialogue.state)
-        self._dialogue.end_session(gap, summary)
-        if summary:
+        memory = self._chat.new_session(argument)
+        if summary := self._chat.summary_of_last_session(memory):
             _show(f"Summary: {summary}")
-        self._show_heading()
-        if gap is None:
-            _show("To say how much time has passed, type /gap.")
+        self._show_heading(memory)
+        if not argument:
+            _show("The gap is taken from the clock. To skip ahead, type /gap.")
 
     def _set_gap(self, argument: str) -> None:
-        if not self._dialogue.state.past:
-            raise UserError("The first session has no gap before it.")
-        if not argument:
-            _show("Type a length of time, as in /gap 3 days, or one of these:")
-            return _menu("/gap", INTERVALS)
-        self._dialogue.state = self._dialogue.state._replace(gap=read_gap(argument))
-        return self._show_heading()
+        if argument:
+            return self._show_heading(self._chat.arrange(gap=argument))
+        _show("Type a length of time, as in /gap 3 days, or one of these:")
+        return _menu("/gap", INTERVALS)
 
     def _set_relationship(self, argument: str) -> None:
         if not argument:
             return _menu("/relationship", RELATIONSHIPS)
-        if self._dialogue.state.turns:
+        if self._memory.current.turns:
             raise UserError("A relationship changes between sessions. Type /new first.")
-        self._dialogue.relate(read_relationship(argument))
-        return self._show_heading()
+        return self._show_heading(self._chat.arrange(relationship=argument))
 
     def _set_role(self, argument: str) -> None:
-        relationship = self._dialogue.state.relationship
         if not argument:
-            raise UserError(f"Type {' or '.join(f'/role {name}' for name in roles(relationship))}.")
-        self._dialogue.relate(relationship, argument)
-        self._show_heading()
+            names = roles(self._memory.current.relationship)
+            raise UserError(f"Type {' or '.join(f'/role {name}' for name in names)}.")
+        self._show_heading(self._chat.arrange(role=argument))
 
-    def _show_past(self, _: str) -> None:
-        names = {self._dialogue.partner: "You", self._dialogue.state.speaker: "Bot"}
-        sessions = self._dialogue.conversation("").sessions
-        _show("\n".join(transcript(Conversation("So far", tuple(one.renamed(names) for one in sessions)))))
+    def _show_memory(self, _: str) -> None:
+        summaries = self._chat.store.written_summaries(self._chat.user)
+        _show("\n".join(memory_lines(self._memory, summaries, as_you=True)) or "The bot remembers nothing.")
+
+    def _correct(self, argument: str) -> None:
+        where, _, text = argument.partition(" ")
+        if not (place := _PLACE.fullmatch(where)) or not place[2] or not text:
+            raise UserError("Type a turn's number from /memory and its new text, as in /correct 1.1 I have a cat.")
+        with self._chat.store.editing(self._chat.user) as editor:
+            editor.correct_turn(editor.memory.turn_numbered(int(place[1]), int(place[2])).id, check_text(text))
+        self._last_reply = Reply("")
+        _show(f"Corrected turn {where}.")
+
+    def _forget(self, argument: str) -> None:
+        place = _PLACE.fullmatch(argument)
+        if not place and argument != "all":
+            raise UserError(
+                "Type /forget 2.3 for a turn, /forget 2 for a session, or /forget all. /memory has the numbers."
+            )
+        session, turn = (int(number) if number else None for number in (place.groups() if place else (None, None)))
+        with self._chat.store.editing(self._chat.user) as editor:
+            editor.forget_numbered(session, turn)
+        self._chat.speaker.heed_erasures()
+        self._last_reply = Reply("")
+        _show(f"Forgot {'everything' if not place else ('turn ' if place[2] else 'session ') + argument}.")
 
     def _show_retrieved(self, _: str) -> None:
         if not self._last_reply.retrieved:
@@ -151,18 +185,15 @@ class TerminalChat:
             _show(f"  {probability:4.0%}  {place}: {text}".replace("\n", " / "))
 
     def _replay(self, argument: str) -> None:
-        states: dict[str, DialogueState]
+        state = self._memory.state()
+        if state.turns and state.turns[-1].speaker == state.speaker:
+            state = state._replace(turns=state.turns[:-1])
         if argument == "relationships":
-            states = {name: self._dialogue.related(name)[0] for name in RELATIONSHIPS}
-        elif argument == "intervals" and self._dialogue.state.past:
-            states = {name: self._dialogue.state._replace(gap=Gap(name)) for name in INTERVALS}
+            states = {name: state._replace(relationship=name).in_roles(state.speaker, None) for name in RELATIONSHIPS}
+        elif argument == "intervals" and state.past:
+            states = {name: state._replace(gap=Gap(name)) for name in INTERVALS}
         else:
             raise UserError("Type /replay relationships or, after the first session, /replay intervals.")
-        asked = [
-            state._replace(turns=state.turns[:-1])
-            if state.turns and state.turns[-1].speaker == state.speaker
-            else state
-            for state in states.values()
-        ]
-        for name, reply in zip(states, self._model.reply(asked, may_end=False), strict=True):
+        replies = self._chat.speaker.answer_all([Question(one) for one in states.values()])
+        for name, reply in zip(states, replies, strict=True):
             _show(f"  {name}: {reply.text}")

@@ -1,0 +1,6 @@
+"""What Alembic runs to migrate a database, inside the transaction that `Database` has begun."""
+
+from alembic import context
+
+context.configure(**context.config.attributes)
+context.run_migrations()

@@ -1,0 +1,140 @@
+"""What `parlai memory` does."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from parlai_internal.console import printable, say
+from parlai_internal.conversations import Conversation, jsonl
+from parlai_internal.conversations.native import parse_conversation, to_line
+from parlai_internal.errors import UserError
+from parlai_internal.files import replacing
+from parlai_internal.memory.display import memory_lines
+from parlai_internal.memory.merging import bot_of, merge
+from parlai_internal.memory.records import Memory, NotFound
+from parlai_internal.memory.store import NOWHERE, MemoryStore, check_user, default_location
+
+
+def _existing(location: str | None) -> MemoryStore:
+    """Looking makes no database, and a mistyped path is not taken for an empty memory."""
+    if location is None:
+        return MemoryStore(None if default_location().exists() else NOWHERE)
+    if "://" not in location and not Path(location).expanduser().exists():
+        raise UserError(f"--memory {location}: no such file.")
+    return MemoryStore(location)
+
+
+def _known(memory: Memory) -> Memory:
+    if memory.revision is None:
+        raise NotFound(f'There is no user "{memory.user}". parlai memory list shows who there is.')
+    return memory
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def list_users(location: str | None, user: str | None) -> None:
+    with _existing(location) as store:
+        if user is not None:
+            _known(store.read(user))
+        rows = [row for row in store.users() if user in (None, row.user)]
+    if not rows:
+        return print("No users yet.")
+    width = max(4, *(len(row.user) for row in rows))
+    print(f"{'User':<{width}}  Sessions   Turns  Last turn (UTC)")
+    for name, sessions, turns, last in rows:
+        print(printable(f"{name:<{width}}  {sessions:>8}  {turns:>6}  {(last or '-')[:16].replace('T', ' ')}"))
+    return None
+
+
+def show(location: str | None, user: str, session: int | None) -> None:
+    with _existing(location) as store:
+        memory, summaries = _known(store.read(user)), store.written_summaries(user)
+    only = None if session is None else memory.session_numbered(session)
+    print("\n".join(memory_lines(memory, summaries, only=only)) or "Nothing has been said yet.")
+
+
+def forget(location: str | None, user: str, session: int | None, turn: int | None, yes: bool | None) -> None:
+    if turn is not None and session is None:
+        raise UserError("--turn needs --session.")
+    with _existing(location) as store:
+        if session is None and not yes:
+            _confirm(_known(store.read(user)))
+        with store.editing(user) as editor:
+            _known(editor.memory)
+            editor.forget_numbered(session, turn)
+    parts = [f"{name} {number} of " for name, number in (("turn", turn), ("session", session)) if number]
+    print(printable(f"Forgot {''.join(parts)}{user}."))
+
+
+def _confirm(memory: Memory) -> None:
+    turns = _counted(sum(len(session.turns) for session in memory.sessions), "turn")
+    if sys.stdin.isatty():
+        print(printable(f"Forget {memory.user} and {turns} for good? [y/N] "), end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError(f"Nothing was forgotten. To forget {memory.user} without being asked, add --yes true.")
+
+
+def export(location: str | None, user: str | None, file: str | None) -> None:
+    with _existing(location) as store:
+        names = [row.user for row in store.users()] if user is None else [_known(store.read(user)).user]
+        lines = (to_line(store.read(name).conversation()).encode() for name in names)
+        if file is None:
+            return sys.stdout.buffer.writelines(lines)
+        if Path(file).exists() and Path(store.database.name).exists() and os.path.samefile(file, store.database.name):
+            raise UserError(f"--file {file} is the memory database itself.")
+        with replacing(file, private=True) as out:
+            out.writelines(lines)
+    return say(f"Wrote {_counted(len(names), 'user')} to {file}.")
+
+
+def import_file(location: str | None, user: str | None, file: str) -> None:
+    conversations = _for_user(_read(Path(file)), user, file)
+    added = 0
+    with MemoryStore(location) as store:
+        for conversation in conversations:
+            with store.editing(conversation.id) as editor:
+                added += merge(editor, conversation)
+    if guessed := [one for one in conversations if not one.bot and bot_of(one) in one.speakers]:
+        say(f'Where the file names no "bot", it is the assistant or the second speaker, such as {bot_of(guessed[0])}.')
+    users = _counted(len({conversation.id for conversation in conversations}), "user")
+    print(f"Added {_counted(added, 'new turn')} for {users}.")
+
+
+def _read(path: Path) -> list[Conversation]:
+    """All of it before any is stored, so that a bad line changes nothing."""
+    conversations = []
+    for number, _, line in jsonl.lines(path):
+        with jsonl.at_line(path, number):
+            conversations.append(parse_conversation(jsonl.decode(line), Counter()))
+    return conversations
+
+
+def _for_user(conversations: list[Conversation], user: str | None, file: str) -> list[Conversation]:
+    names = {conversation.id for conversation in conversations}
+    if not names:
+        raise UserError(f"{file} holds no conversation.")
+    if user is not None and len(names) > 1 and user not in names:
+        raise UserError(
+            f'{file} holds {len(names):,} users, and none is "{user}". Leave --user out to import them all.'
+        )
+    if user is not None:
+        conversations = [one._replace(id=user) for one in conversations if len(names) == 1 or one.id == user]
+    for conversation in conversations:
+        try:
+            check_user(conversation.id)
+        except UserError as error:
+            raise UserError(f'{file}, conversation "{conversation.id[:40]}": {error}') from None
+    return conversations
+
+
+ACTIONS: dict[str, Callable[..., None]] = {
+    "list": list_users,
+    "show": show,
+    "forget": forget,
+    "export": export,
+    "import": import_file,
+}

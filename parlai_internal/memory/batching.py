@@ -1,0 +1,75 @@
+"""Questions from many threads, answered together."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from parlai_internal.conversations import Reply
+from parlai_internal.database import DatabaseTrouble
+from parlai_internal.memory.speaker import ChatModel, Question, Speaker
+from parlai_internal.memory.store import MemoryStore
+
+_SECONDS_TO_GATHER = 0.08
+_SECONDS_BETWEEN_CHECKS = 1.0
+
+_Job = tuple[Question, Future[Reply]]
+
+
+class BatchingSpeaker(Speaker):
+    def __init__(
+        self, model: ChatModel, store: MemoryStore, offends: Callable[[str], bool] | None, batch_size: int
+    ) -> None:
+        super().__init__(model, store, offends)
+        self._batch_size = batch_size
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name="model", daemon=True)
+        self._thread.start()
+
+    def answer(self, question: Question) -> Reply:
+        future: Future[Reply] = Future()
+        self._jobs.put((question, future))
+        return future.result()
+
+    def close(self) -> None:
+        self._jobs.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        expected = 1
+        while True:
+            batch = self._gather(expected)
+            if jobs := [job for job in batch if job]:
+                self._run(jobs)
+            else:
+                with suppress(DatabaseTrouble):
+                    self.heed_erasures()
+            if None in batch:
+                return
+            # Those just answered may ask again at once. A lone user is never kept waiting for company.
+            expected = len(jobs) + self._jobs.qsize()
+
+    def _gather(self, expected: int) -> list[_Job | None]:
+        batch = []
+        with suppress(queue.Empty):
+            batch.append(self._jobs.get(timeout=_SECONDS_BETWEEN_CHECKS))
+            deadline = time.monotonic() + _SECONDS_TO_GATHER
+            while len(batch) < self._batch_size:
+                patience = max(0, deadline - time.monotonic()) if len(batch) < expected else 0
+                batch.append(self._jobs.get(timeout=patience))
+        return batch
+
+    def _run(self, jobs: list[_Job]) -> None:
+        try:
+            replies = self.answer_all([question for question, _ in jobs])
+        except Exception as error:
+            if len(jobs) == 1:
+                jobs[0][1].set_exception(error)
+            # One by one, so that a question that fails takes no other with it.
+            for job in jobs if len(jobs) > 1 else ():
+                self._run([job])
+        else:
+            for (_, future), reply in zip(jobs, replies, strict=True):
+                future.set_result(reply)

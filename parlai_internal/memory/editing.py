@@ -1,0 +1,148 @@
+"""Changes to one user's memory, inside a transaction that no one else shares."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from parlai_internal.conversations import Gap
+from parlai_internal.conversations.times import now, seconds_between
+from parlai_internal.errors import UserError
+from parlai_internal.memory.records import Memory, StoredSession, StoredTurn
+from parlai_internal.memory.schema import erasures, notes, sessions, turns, users
+
+_SESSION_FIELDS = ("gap", "summary", "relationship", "role")
+
+
+def read_memory(connection: sa.Connection, user: str) -> Memory:
+    row = connection.execute(sa.select(users.c.bot, users.c.revision).where(users.c.id == user)).first()
+    if row is None:
+        return Memory(user)
+    own = sessions.c.user_id == user
+    headers = sa.select(*sessions.c[(*_SESSION_FIELDS, "id")]).where(own).order_by(sessions.c.position)
+    found = {header.id: StoredSession(*header) for header in connection.execute(headers)}
+    spoken = sa.select(*turns.c[StoredTurn._fields], turns.c.session_id).join(sessions).where(own).order_by(turns.c.id)
+    for turn in connection.execute(spoken).all():
+        found[turn[-1]].turns.append(StoredTurn._make(turn[:-1]))
+    return Memory(user, row.bot, row.revision, list(found.values()))
+
+
+class Editor:
+    """Keeps `memory` in step with what it writes."""
+
+    def __init__(self, connection: sa.Connection, user: str) -> None:
+        self._execute = connection.execute
+        self.memory = read_memory(connection, user)
+        self.has_erased = False
+
+    def add_session(self, session: StoredSession) -> StoredSession:
+        memory = self.memory
+        if memory.revision is None:
+            memory.revision = uuid.uuid4().hex
+            self._execute(users.insert().values(id=memory.user, bot=memory.bot, revision=memory.revision))
+        own = sessions.c.user_id == memory.user
+        after = sa.select(sa.func.coalesce(sa.func.max(sessions.c.position), 0) + 1).where(own).scalar_subquery()
+        fields = {name: getattr(session, name) for name in _SESSION_FIELDS}
+        insert = sessions.insert().values(user_id=memory.user, position=after, **fields)
+        added = StoredSession(**fields, id=self._execute(insert.returning(sessions.c.id)).scalar_one())
+        memory.sessions.append(added)
+        self.add_turns(added, session.turns)
+        return added
+
+    def add_turns(self, session: StoredSession, new: Sequence[StoredTurn]) -> None:
+        if not new:
+            return
+        rows = [dict(zip(StoredTurn._fields[:-1], turn, strict=False), session_id=session.id) for turn in new]
+        stored = self._execute(turns.insert().returning(*turns.c[StoredTurn._fields]), rows)
+        session.turns += sorted(map(StoredTurn._make, stored), key=lambda turn: turn.id)
+        if session is not self.memory.current:
+            self._drop_notes(session)
+
+    def change_session(self, session: StoredSession, **fields: Any) -> None:
+        if fields:
+            self._execute(sessions.update().where(sessions.c.id == session.id).values(**fields))
+            vars(session).update(fields)
+
+    def reorder(self, order: list[StoredSession]) -> None:
+        for position, session in enumerate(order, 1):
+            self._execute(sessions.update().where(sessions.c.id == session.id).values(position=position))
+        self.memory.sessions = order
+
+    def fresh_session(self) -> StoredSession:
+        """End the current session, unless nothing has been said in it."""
+        current = self.memory.current
+        if current.id and not current.turns:
+            return current
+        return self.add_session(StoredSession(relationship=current.relationship, role=current.role))
+
+    def live_session(self, idle_seconds: float) -> StoredSession:
+        """The session in which a turn spoken now belongs. A new one takes its gap from the clock."""
+        last = self.memory.last_time
+        silence = seconds_between(last, now()) if last else None
+        if self.memory.current.turns and silence is not None and silence <= idle_seconds:
+            return self.memory.current
+        session = self.fresh_session()
+        if silence is not None and not session.gap:
+            self.change_session(session, gap=Gap.of(silence))
+        return session
+
+    def correct_turn(self, turn_id: int, text: str) -> None:
+        session = self.memory.session_of_turn(turn_id)
+        self._execute(turns.update().where(turns.c.id == turn_id).values(text=text))
+        session.turns = [turn._replace(text=text) if turn.id == turn_id else turn for turn in session.turns]
+        self.set_summary(session.id, None)
+
+    def set_summary(self, session_id: int, summary: str | None) -> None:
+        session = self.memory.session_with_id(session_id)
+        self.change_session(session, summary=summary)
+        self._drop_notes(session)
+        self._mark_erased()
+
+    def forget_turn(self, turn_id: int) -> None:
+        session = self.memory.session_of_turn(turn_id)
+        self._execute(turns.delete().where(turns.c.id == turn_id))
+        session.turns = [turn for turn in session.turns if turn.id != turn_id]
+        self.set_summary(session.id, None)
+        if not session.turns and session is not self.memory.current:
+            self.forget_session(session.id)
+
+    def forget_session(self, session_id: int) -> None:
+        session, everything = self.memory.session_with_id(session_id), self.memory.sessions
+        place = everything.index(session)
+        self.drop_session(session)
+        self._mark_erased()
+        if place == len(everything):
+            # The session before has ended, and must not be taken up again.
+            self.add_session(StoredSession(relationship=session.relationship, role=session.role))
+            return
+        first, second = (Gap(one.gap or "").seconds for one in (session, everything[place]))
+        joined = Gap.of(first + second) if place and first is not None and second is not None else None
+        self.change_session(everything[place], gap=joined)
+
+    def forget_user(self) -> None:
+        self._mark_erased()
+        self._execute(users.delete().where(users.c.id == self.memory.user))
+        self.memory = Memory(self.memory.user)
+
+    def forget_numbered(self, session: int | None, turn: int | None) -> None:
+        if session is None and turn is not None:
+            raise UserError("A turn is counted within its session, so name the session too.")
+        if session is None:
+            self.forget_user()
+        elif turn is None:
+            self.forget_session(self.memory.session_numbered(session).id)
+        else:
+            self.forget_turn(self.memory.turn_numbered(session, turn).id)
+
+    def drop_session(self, session: StoredSession) -> None:
+        self._execute(sessions.delete().where(sessions.c.id == session.id))
+        self.memory.sessions.remove(session)
+
+    def _drop_notes(self, session: StoredSession) -> None:
+        self._execute(notes.delete().where(notes.c.session_id == session.id))
+
+    def _mark_erased(self) -> None:
+        self.has_erased, self.memory.revision = True, uuid.uuid4().hex
+        self._execute(users.update().where(users.c.id == self.memory.user).values(revision=self.memory.revision))
+        self._execute(erasures.update().values(total=erasures.c.total + 1))

@@ -1,0 +1,111 @@
+"""One user's memory as it was read, and the forms in which others want it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from parlai_internal.conversations import Conversation, DialogueState, Gap, Session, Turn
+from parlai_internal.conversations.relationships import cast
+from parlai_internal.conversations.values import ASSISTANT, USER
+from parlai_internal.errors import UserError
+
+
+class NotFound(UserError):
+    """No such user, session or turn."""
+
+
+class StoredTurn(NamedTuple):
+    speaker: str
+    text: str
+    time: str | None = None
+    request: str | None = None
+    answers: int | None = None
+    id: int = 0
+
+
+@dataclass
+class StoredSession:
+    """Each has its own `relationship`, so that forgetting one session changes no other."""
+
+    gap: str | None = None
+    summary: str | None = None
+    relationship: str | None = None
+    role: str | None = None
+    id: int = 0
+    turns: list[StoredTurn] = field(default_factory=list)
+
+    def as_session(self) -> Session:
+        times = tuple([turn.time for turn in self.turns])
+        turns = tuple([Turn(turn.speaker, turn.text) for turn in self.turns])
+        gap = Gap(self.gap) if self.gap else None
+        return Session(turns, gap, self.summary, self.relationship, self.role, times if any(times) else ())
+
+
+@dataclass
+class Memory:
+    """The last session is the current one, and has no turns when the one before it has been ended."""
+
+    user: str
+    bot: str = ASSISTANT
+    revision: str | None = None
+    sessions: list[StoredSession] = field(default_factory=list)
+
+    @property
+    def current(self) -> StoredSession:
+        return self.sessions[-1] if self.sessions else StoredSession()
+
+    @property
+    def person(self) -> str:
+        """The name under which the user speaks."""
+        others = (turn.speaker for session in self.sessions for turn in session.turns if turn.speaker != self.bot)
+        return next(others, USER if self.bot != USER else ASSISTANT)
+
+    @property
+    def has_turns(self) -> bool:
+        return any(session.turns for session in self.sessions)
+
+    @property
+    def last_time(self) -> str | None:
+        return next((session.turns[-1].time for session in reversed(self.sessions) if session.turns), None)
+
+    @property
+    def roles(self) -> tuple[str, str]:
+        return cast(self.current.relationship, self.current.role)
+
+    def state(self) -> DialogueState:
+        *past, now = [session.as_session() for session in self.sessions or [self.current]]
+        return DialogueState(tuple(past), now.turns, self.bot, now.gap, now.relationship).in_roles(self.bot, now.role)
+
+    def conversation(self) -> Conversation:
+        first = held = self.sessions[0].relationship if self.sessions else None
+        sessions = []
+        for session in self.sessions:
+            change = session.relationship if session.relationship != held else None
+            sessions.append(session.as_session()._replace(relationship=change))
+            held = session.relationship
+        return Conversation(self.user, tuple(sessions), first, self.bot)
+
+    def session_numbered(self, number: int) -> StoredSession:
+        if not 1 <= number <= len(self.sessions):
+            raise NotFound(f"There is no session {number}: the memory has {len(self.sessions)}.")
+        return self.sessions[number - 1]
+
+    def turn_numbered(self, session: int, number: int) -> StoredTurn:
+        turns = self.session_numbered(session).turns
+        if not 1 <= number <= len(turns):
+            raise NotFound(f"There is no turn {number} in session {session}, which has {len(turns)}.")
+        return turns[number - 1]
+
+    def session_with_id(self, session_id: int) -> StoredSession:
+        for session in self.sessions:
+            if session.id == session_id:
+                return session
+        raise NotFound("This memory has no such session.")
+
+    def session_of_turn(self, turn_id: int) -> StoredSession:
+        for session in reversed(self.sessions):
+            if any(turn.id == turn_id for turn in session.turns):
+                return session
+        raise NotFound("This memory has no such turn.")
+
+    def answer_to(self, turn_id: int) -> StoredTurn | None:
+        return next((turn for turn in self.session_of_turn(turn_id).turns if turn.answers == turn_id), None)

@@ -1,0 +1,55 @@
+"""The memory's tables as they are now. A change here needs a file in `migrations/`."""
+
+import sqlalchemy as sa
+
+from parlai_internal.database import StoredText
+
+metadata = sa.MetaData()
+
+
+def _belongs_to(column: str) -> sa.ForeignKey:
+    return sa.ForeignKey(column, ondelete="CASCADE")
+
+
+users = sa.Table(
+    "memory_users",
+    metadata,
+    sa.Column("id", StoredText, primary_key=True),
+    sa.Column("bot", StoredText, nullable=False),
+    # Changes whenever text is taken away, so that work begun on the old text is not stored.
+    sa.Column("revision", StoredText, nullable=False),
+)
+# Ids are never used again, so that a stale page cannot point at newer text.
+sessions = sa.Table(
+    "memory_sessions",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("user_id", _belongs_to("memory_users.id"), nullable=False, index=True),
+    sa.Column("position", sa.Integer, nullable=False),
+    *(sa.Column(name, StoredText) for name in ("gap", "summary", "relationship", "role")),
+    sqlite_autoincrement=True,
+)
+turns = sa.Table(
+    "memory_turns",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("session_id", _belongs_to("memory_sessions.id"), nullable=False, index=True),
+    sa.Column("speaker", StoredText, nullable=False),
+    sa.Column("text", StoredText, nullable=False),
+    sa.Column("time", StoredText),
+    # What a retry knows its turn by, and finds the reply by.
+    sa.Column("request", StoredText),
+    sa.Column("answers", sa.Integer),
+    sqlite_autoincrement=True,
+)
+# A cache: what the model last used made of each session.
+notes = sa.Table(
+    "memory_notes",
+    metadata,
+    sa.Column("session_id", _belongs_to("memory_sessions.id"), primary_key=True),
+    sa.Column("model", StoredText, nullable=False),
+    sa.Column("summary", StoredText),
+    sa.Column("encoding", sa.LargeBinary),
+)
+# One row, which running processes watch to know when to empty their own caches.
+erasures = sa.Table("memory_erasures", metadata, sa.Column("total", sa.Integer, nullable=False))

@@ -1,0 +1,46 @@
+"""`parlai memory`: see, forget and move what the bot remembers."""
+
+from parlai.core.params import ParlaiParser
+from parlai.core.script import ParlaiScript, register_script
+
+from parlai_internal.errors import UserError
+from parlai_internal.scripts._chatting import MEMORY_HELP
+
+# The flags that each action takes, beside --memory.
+_ACTIONS = {
+    "list": ("user",),
+    "show": ("user", "session"),
+    "forget": ("user", "session", "turn", "yes"),
+    "export": ("user", "file"),
+    "import": ("user", "file"),
+}
+
+
+@register_script("memory")
+class Memory(ParlaiScript):
+    @classmethod
+    def setup_args(cls) -> ParlaiParser:
+        parser = ParlaiParser(False, False, "List, show, forget, export or import users' stored sessions")
+        add = parser.add_argument_group("Memory").add_argument
+        add("action", nargs="?", help=" | ".join(_ACTIONS))
+        add("--memory", help=MEMORY_HELP)
+        add("--user", help="Whose memory. Default, for list, export and import: everyone's")
+        add("--session", type=int, help="A session's number, from show")
+        add("--turn", type=int, help="A turn's number within --session")
+        add("--file", help="A conversations file. Default, for export: standard output")
+        add("--yes", type="bool", default=None, help="true: do not ask before forgetting a user")
+        return parser
+
+    def run(self) -> None:
+        from parlai_internal.memory import actions
+
+        opt, action = self.opt, self.opt["action"]
+        if action not in _ACTIONS:
+            raise UserError(f"Say what to do: parlai memory {'|'.join(_ACTIONS)}.")
+        for flag in ("session", "turn", "file"):
+            if opt[flag] is not None and flag not in _ACTIONS[action]:
+                raise UserError(f"--{flag} does not apply to memory {action}.")
+        needed = {"show": "user", "forget": "user", "import": "file"}.get(action)
+        if needed and opt[needed] is None:
+            raise UserError(f"memory {action} needs --{needed}.")
+        actions.ACTIONS[action](opt["memory"], **{flag: opt[flag] for flag in _ACTIONS[action]})

@@ -1,0 +1,1 @@
+"""The HTTP side: what every server shares, and one folder for each server."""

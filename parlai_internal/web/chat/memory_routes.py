@@ -1,0 +1,157 @@
+"""The JSON API that the chat page uses (docs/serving.md). Every route takes `?user=`."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from parlai_internal.conversations.native import to_line
+from parlai_internal.conversations.relationships import RELATIONSHIPS, roles
+from parlai_internal.memory.chat import Chat, Exchange, check_text
+from parlai_internal.memory.records import Memory, StoredTurn
+from parlai_internal.web.chat.service import ChatService
+from parlai_internal.web.keys import require_key, user_token
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewMessage(Body):
+    text: str | None = Field(description="null lets the bot speak next")
+    stream: bool = False
+    request_id: str | None = Field(None, max_length=200, description="A retry with the same one is stored once")
+
+
+class NewSession(Body):
+    gap: str | None = None
+    relationship: str | None = None
+    role: str | None = None
+
+
+class Correction(Body):
+    text: str
+
+
+class NewSummary(Body):
+    summary: str | None
+
+
+def _turn(turn: StoredTurn | None, memory: Memory) -> dict[str, Any] | None:
+    return turn and {
+        "id": turn.id,
+        "from": "bot" if turn.speaker == memory.bot else "user",
+        "text": turn.text,
+        "time": turn.time,
+    }
+
+
+def _outcome(exchange: Exchange) -> dict[str, Any]:
+    memory = exchange.memory
+    drew_on = [
+        {
+            "session": memory.session_numbered(session).id,
+            "turn": turn and memory.turn_numbered(session, turn).id,
+            "probability": probability,
+        }
+        for session, turn, probability, _ in exchange.reply.retrieved
+    ]
+    stored = {"turn": _turn(exchange.asked, memory), "reply": _turn(exchange.answered, memory)}
+    return {"text": exchange.reply.text, **stored, "drew_on": drew_on}
+
+
+def memory_routes(service: ChatService, key: str | None) -> APIRouter:
+    router, store = APIRouter(), service.store
+
+    async def own_chat(request: Request, user: str) -> Chat:
+        require_key(request, key, user)
+        return service.chat(user)
+
+    Own = Annotated[Chat, Depends(own_chat)]
+
+    def shown(memory: Memory) -> dict[str, Any]:
+        written = store.written_summaries(memory.user)
+        sessions = [
+            {
+                "id": session.id,
+                "gap": session.gap,
+                "relationship": session.relationship,
+                "summary": session.summary or written.get(session.id),
+                "summary_by_model": not session.summary and session.id in written,
+                "turns": [_turn(turn, memory) for turn in session.turns],
+            }
+            for session in memory.sessions
+        ]
+        relationship = memory.current.relationship
+        cast = {"relationship": relationship, "role": memory.roles[0], "roles": roles(relationship)}
+        return {"user": memory.user, **cast, "sessions": sessions}
+
+    @router.get("/about")
+    async def about() -> dict[str, Any]:
+        return {"needs_key": key is not None, "relationships": {name: roles(name) for name in RELATIONSHIPS}}
+
+    @router.post("/messages")
+    async def send_message(chat: Own, message: NewMessage) -> Any:
+        text = None if message.text is None else check_text(message.text)
+        request = message.request_id and f"id:{message.request_id}"
+        job = service.start(lambda tell: chat.say(text, request=request or None, on_text=tell), streamed=message.stream)
+        if not message.stream:
+            return _outcome(await job.outcome)
+        return await job.stream(lambda piece: {"delta": piece}, lambda done, _: [_outcome(done)])
+
+    @router.get("/memory")
+    def read_memory(chat: Own) -> dict[str, Any]:
+        return shown(store.read(chat.user))
+
+    @router.post("/sessions")
+    async def start_session(chat: Own, session: NewSession) -> dict[str, Any]:
+        def work(_: object) -> dict[str, Any]:
+            memory = chat.new_session(session.gap, session.relationship, session.role)
+            chat.summary_of_last_session(memory)
+            return shown(memory)
+
+        return await service.start(work, streamed=False).outcome
+
+    @router.patch("/turns/{turn}")
+    def correct_turn(chat: Own, turn: int, correction: Correction) -> dict[str, Any]:
+        with store.editing(chat.user) as editor:
+            editor.correct_turn(turn, check_text(correction.text))
+        return shown(editor.memory)
+
+    @router.patch("/sessions/{session}")
+    def correct_summary(chat: Own, session: int, new: NewSummary) -> dict[str, Any]:
+        with store.editing(chat.user) as editor:
+            editor.set_summary(session, check_text(new.summary) if new.summary else None)
+        return shown(editor.memory)
+
+    @router.delete("/turns/{turn}")
+    def forget_turn(chat: Own, turn: int) -> dict[str, Any]:
+        with store.editing(chat.user) as editor:
+            editor.forget_turn(turn)
+        return shown(editor.memory)
+
+    @router.delete("/sessions/{session}")
+    def forget_session(chat: Own, session: int) -> dict[str, Any]:
+        with store.editing(chat.user) as editor:
+            editor.forget_session(session)
+        return shown(editor.memory)
+
+    @router.delete("/memory")
+    def forget_user(chat: Own) -> dict[str, Any]:
+        with store.editing(chat.user) as editor:
+            editor.forget_user()
+        return shown(editor.memory)
+
+    @router.get("/export")
+    def export(chat: Own) -> Response:
+        return Response(to_line(store.read(chat.user).conversation()), media_type="application/jsonl")
+
+    @router.get("/link")
+    async def personal_link(chat: Own, request: Request) -> dict[str, str | None]:
+        """After the #, so that it reaches no server's log."""
+        token = user_token(key, chat.user) if key else None
+        fragment = urlencode({"user": chat.user} | ({"token": token} if token else {}))
+        return {"url": f"{request.base_url}#{fragment}", "token": token}
+
+    return router

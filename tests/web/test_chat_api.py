@@ -1,0 +1,182 @@
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import openai
+import pytest
+
+from parlai_internal.errors import UserError
+from parlai_internal.memory.batching import BatchingSpeaker
+from parlai_internal.memory.store import MemoryStore
+from parlai_internal.web.chat.app import chat_app
+from parlai_internal.web.chat.service import ChatService
+from parlai_internal.web.keys import server_key
+from tests.helpers import Parrot, parlai
+from tests.servers import serving
+
+KEY = "a-key-for-the-tests"
+
+
+@contextmanager
+def chat_server(location, model=None, key=None, max_queue=64):
+    with MemoryStore(location) as store:
+        speaker = BatchingSpeaker(model or Parrot(), store, None, 16)
+        with ChatService("parrot", speaker, store, 30, max_queue) as service, serving(chat_app(service, key)) as client:
+            yield client
+
+
+@pytest.fixture
+def server(tmp_path):
+    with chat_server(tmp_path / "memory.db") as client:
+        yield client
+
+
+def say(server, text, user="ana", **options):
+    return server.call("POST", "/api/messages", {"text": text}, user=user, **options)
+
+
+def stored(server, user="ana"):
+    return [turn["text"] for one in server.call("GET", "/api/memory", user=user)["sessions"] for turn in one["turns"]]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_the_json_api_holds_corrects_and_forgets_sessions(server):
+    assert (
+        server.call("GET", "/health") == {"status": "ok"}
+        and "/api/messages" in server.call("GET", "/openapi.json")["paths"]
+    )
+    first = say(server, "one")
+    server.call(
+        "POST", "/api/sessions", {"gap": "3 days", "relationship": "Parent and Child", "role": "child"}, user="ana"
+    )
+    assert say(server, None)["text"] == "hello"
+    server.call("DELETE", f"/api/turns/{first['turn']['id']}", user="bo", expect=404)
+    server.call("PATCH", f"/api/turns/{first['turn']['id']}", {"text": "uno"}, user="ana")
+    memory = server.call("DELETE", f"/api/turns/{first['reply']['id']}", user="ana")
+    assert (memory["role"], memory["sessions"][1]["gap"], stored(server)) == ("Child", "3 days", ["uno", "hello"])
+    server.call("PATCH", f"/api/sessions/{memory['sessions'][0]['id']}", {"summary": "Counted."}, user="ana")
+    assert server.call("GET", "/api/export", user="ana")["sessions"][0]["summary"] == "Counted."
+    assert server.call("DELETE", "/api/memory", user="ana")["sessions"] == []
+
+
+def test_a_reply_streams_and_a_retry_gets_the_same_one(server):
+    body = json.dumps({"text": "one", "stream": True, "request_id": "r1"})
+    first, again = (
+        [json.loads(event[6:]) for event in server.raw("POST", "/api/messages?user=ana", body)[1].split("\n\n")[:-1]]
+        for _ in range(2)
+    )
+    assert first[0] == {"delta": "heard"} and first[-1] == again[-1] and stored(server) == ["one", "heard one"]
+
+
+def test_the_openai_client_resends_and_retries_without_storing_twice(server):
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused")
+    assert [model.id for model in client.models.list()] == ["parrot"]
+
+    def ask(*texts, user="ana", stream=False, **options):
+        messages = [{"role": "assistant" if text.startswith("heard") else "user", "content": text} for text in texts]
+        system = {"role": "system", "content": [{"type": "text", "text": "Be brief."}]}
+        answer = client.chat.completions.create(
+            model="any", messages=[system, *messages], user=user, stream=stream, **options
+        )
+        return (
+            "".join(one.choices[0].delta.content or "" for one in answer)
+            if stream
+            else answer.choices[0].message.content
+        )
+
+    assert ask("a") == ask("a") == ask("a", stream=True) == "heard a"
+    assert ask("a", "heard a", "a", stream=True) == ask("a", "heard a", "a") == "heard a"
+    assert ask("b") == "heard b" and ask("b", "c") == "heard c" and ask("a", "heard a", "a") == "heard a"
+    for key in ("1", "2", "1"):
+        ask("c", extra_headers={"Idempotency-Key": key})
+    assert stored(server) == [text for said in "aabccc" for text in (said, f"heard {said}")]
+    assert ask("x", "heard x", "y", user="bo") and stored(server, "bo") == ["x", "heard x", "y", "heard y"]
+    assert ask("z", user=openai.omit) == "heard z" and "z" not in stored(server)
+    with pytest.raises(openai.BadRequestError, match="the last must have the role"):
+        ask("a", "heard a")
+
+
+def test_what_is_malformed_or_over_a_limit_is_refused_and_not_stored(server):
+    for body, status, cause in (
+        (json.dumps({"text": "x" * 10_001}), 413, "10,000 characters"),
+        (json.dumps({"text": " "}), 400, "empty"),
+        (json.dumps({"text": 3}), 400, "text: "),
+        (json.dumps({"txet": "hi"}), 400, "text: "),
+        ("{", 400, "JSON object"),
+        ("[" * 100_000, 400, "body"),
+        (iter([b" " * 2**19] * 2 + [b"{}"]), 413, "1 MB"),
+    ):
+        got, text = server.raw("POST", "/api/messages?user=ana", body)
+        assert (got, cause in json.loads(text)["error"]["message"]) == (status, True), text
+    assert server.raw("POST", "/api/messages?user=ana", None, {"Content-Length": "9999999"})[0] == 413
+    server.call("POST", "/api/sessions", {"gap": "soon"}, user="ana", expect=400)
+    server.call("DELETE", f"/api/turns/{10**30}", user="ana", expect=404)
+    assert stored(server) == []
+
+
+def test_other_sites_pages_are_refused(server):
+    for headers in (
+        {"Origin": "https://site.invalid"},
+        {"Origin": "null"},
+        {"Host": "site.invalid"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ):
+        assert server.raw("POST", "/api/messages?user=ana", '{"text": "hi"}', headers)[0] == 403
+    assert stored(server) == [] and server.raw("GET", "/", None, {"Origin": server.url})[0] == 200
+
+
+def test_another_address_needs_a_key_and_a_link_opens_one_memory(tmp_path, monkeypatch):
+    with pytest.raises(UserError, match="needs a key"):
+        server_key("0.0.0.0")
+    monkeypatch.setenv("PARLAI_SERVE_KEY", KEY)
+    with chat_server(tmp_path / "memory.db", key=server_key("0.0.0.0")) as server:
+        token = server.call("GET", "/api/link", user="ana", key=KEY)["token"]
+        say(server, "mine", key=token)
+        paths = server.call("GET", "/openapi.json")["paths"]
+        routes = [
+            (method.upper(), path) for path in paths for method in paths[path] if path not in ("/health", "/api/about")
+        ]
+        assert len(routes) == 12
+        for method, path in routes:
+            body = {"messages": [], "user": "bo"} if "v1" in path else {}
+            for key in (None, token, "wrong"):
+                server.call(method, path.format(turn=1, session=1), body, user="bo", key=key, expect=401)
+
+
+def test_waiting_requests_are_batched_and_a_full_queue_refuses_at_once(tmp_path):
+    go = threading.Event()
+    with (
+        chat_server(tmp_path / "memory.db", model := Parrot(go.wait), max_queue=5) as server,
+        ThreadPoolExecutor(5) as pool,
+    ):
+        try:
+            replies = [pool.submit(say, server, "0", "u0")]
+            wait_for(lambda: model.batches)
+            replies += [pool.submit(say, server, str(n), f"u{n}") for n in range(1, 5)]
+            wait_for(lambda: all(stored(server, f"u{n}") for n in range(5)))
+            say(server, "late", expect=429)
+        finally:
+            go.set()
+        assert [reply.result()["text"] for reply in replies] == [f"heard {n}" for n in range(5)]
+        assert model.batches == [1, 4] and stored(server) == []
+
+
+def test_two_servers_share_a_database_and_heed_what_a_command_forgets(database):
+    with chat_server(database, model := Parrot()) as one, chat_server(database) as two, ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda n: say((one, two)[n % 2], f"u{n % 3} {n}", f"u{n % 3}"), range(24)))
+        for user in range(3):
+            said = [f"u{user} {n}" for n in range(user, 24, 3)]
+            kept = stored(two, f"u{user}")
+            assert len(kept) == 16 and sorted(text for text in kept if text[0] == "u") == sorted(said)
+        parlai("memory forget --user u0 --yes true --memory", [database])
+        wait_for(lambda: model.emptied)
+        say(one, "new", "u0")
+        assert [turn.text for turn in model.states[-1].turns] == ["new"]

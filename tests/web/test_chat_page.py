@@ -1,0 +1,83 @@
+from playwright.sync_api import expect
+
+from tests.helpers import agent
+from tests.servers import browser_page, server_process
+from tests.web.test_chat_api import KEY, chat_server, say
+
+MARKUP = '<img src=x onerror="document.title=1"><b>hi</b>'
+
+
+def send(page, text):
+    before = page.locator(".bubble[id]").count()
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator(".bubble[id]")).to_have_count(before + 2, timeout=30_000)
+
+
+def skip_ahead(page, gap):
+    page.get_by_role("button", name="New session").click()
+    page.get_by_label("Skip ahead").select_option(gap)
+    page.get_by_label("Relationship").select_option("Parent and Child")
+    page.get_by_label("You are").select_option("Child")
+    page.get_by_role("button", name="Start session").click()
+    expect(page.locator(".divider").last).to_contain_text(f"{gap} later · Parent and Child")
+
+
+def test_two_sessions_across_a_killed_server(pet_haht, tmp_path):
+    serve = ("serve -mf", pet_haht, "--memory", tmp_path / "memory.db")
+    with browser_page() as page:
+        with server_process(*serve) as first:
+            page.goto(first.url)
+            page.get_by_label("Name").fill("ana")
+            page.keyboard.press("Enter")
+            expect(page.get_by_label("Message")).to_be_focused()
+            send(page, "I just adopted a goat.")
+        page.get_by_label("Message").fill("Anyone there?")
+        page.keyboard.press("Enter")
+        expect(page.locator("#problem")).to_contain_text("cannot be reached")
+        expect(page.get_by_label("Message")).to_have_value("Anyone there?")
+        with server_process(*serve, port=first.port) as second:
+            page.reload()
+            expect(page.locator(".bubble.user")).to_have_text(["I just adopted a goat."])
+            skip_ahead(page, "3 days")
+            send(page, "Do you remember what pet I have?")
+            expect(page.locator(".bubble.bot").last).to_have_text("a goat")
+            second.process.terminate()
+            assert second.process.wait(30) == 0 and len(second.log.read_text().splitlines()) == 1
+
+
+def test_a_personal_link_on_a_phone_where_markup_stays_text(tmp_path):
+    with (
+        chat_server(tmp_path / "memory.db", key=KEY) as server,
+        browser_page(viewport={"width": 360, "height": 700}) as page,
+    ):
+        say(server, "Bo's secret", "bo", key=KEY)
+        page.goto(server.call("GET", "/api/link", user=MARKUP, key=KEY)["url"])
+        expect(page.locator("#who")).to_have_text(MARKUP)
+        send(page, MARKUP + "x" * 200)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360 and "token" not in page.url
+        page.get_by_role("button", name="Memory").click()
+        page.get_by_label("Correct turn 1 of session 1").click()
+        page.get_by_label("New text of turn 1").fill(MARKUP)
+        page.get_by_label("Save turn 1").click()
+        expect(page.locator(".bubble.user")).to_have_text(MARKUP)
+        page.get_by_label("Forget turn 2 of session 1").click()
+        expect(page.locator(".bubble")).to_have_text([MARKUP])
+        assert page.locator("img").count() == 0 and page.title() == "Chat"
+        page.locator("#who").click()
+        page.get_by_label("Name").fill("bo")
+        page.keyboard.press("Enter")
+        expect(page.locator("#sign-in .problem")).to_contain_text("personal link")
+        assert "secret" not in page.content()
+
+
+def test_the_page_marks_what_a_reply_retrieved(tmp_path, bart):
+    model = agent("fid_rag", bart, retrieve_by="turn", n_docs=1, inference="beam", beam_min_length=3)
+    with chat_server(tmp_path / "memory.db", model) as server, browser_page() as page:
+        page.goto(f"{server.url}/#user=ana")
+        expect(page.locator("#who")).to_have_text("ana")
+        send(page, "My goat")
+        skip_ahead(page, "3 weeks")
+        send(page, "My goat")
+        expect(page.locator(".drawn-on")).to_have_text(["My goat"])
+        expect(page.get_by_role("button", name="session 1, turn 1 (100%)")).to_be_visible()
