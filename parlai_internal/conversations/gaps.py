@@ -36,7 +36,8 @@ class Gap(str):
     @classmethod
     def of(cls, seconds: float) -> "Gap":
         """A measured time in its two largest units, rounded down."""
-        left, parts = max(0, int(seconds)), []
+        left = max(0, int(seconds))
+        parts: list[str] = []
         for unit in ("day", "hour", "minute", "second"):
             count, left = divmod(left, _SECONDS_IN[unit])
             if count or parts:

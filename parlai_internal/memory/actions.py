@@ -42,12 +42,12 @@ def list_users(location: str | None, user: str | None) -> None:
             _known(store.read(user))
         rows = [row for row in store.users() if user in (None, row.user)]
     if not rows:
-        return print("No users yet.")
+        print("No users yet.")
+        return
     width = max(4, *(len(row.user) for row in rows))
     print(f"{'User':<{width}}  Sessions   Turns  Last turn (UTC)")
     for name, sessions, turns, last in rows:
         print(printable(f"{name:<{width}}  {sessions:>8}  {turns:>6}  {(last or '-')[:16].replace('T', ' ')}"))
-    return None
 
 
 def show(location: str | None, user: str, session: int | None) -> None:
@@ -83,12 +83,13 @@ def export(location: str | None, user: str | None, file: str | None) -> None:
         names = [row.user for row in store.users()] if user is None else [_known(store.read(user)).user]
         lines = (to_line(store.read(name).conversation()).encode() for name in names)
         if file is None:
-            return sys.stdout.buffer.writelines(lines)
+            sys.stdout.buffer.writelines(lines)
+            return
         if Path(file).exists() and Path(store.database.name).exists() and os.path.samefile(file, store.database.name):
             raise UserError(f"--file {file} is the memory database itself.")
         with replacing(file, private=True) as out:
             out.writelines(lines)
-    return say(f"Wrote {_counted(len(names), 'user')} to {file}.")
+    say(f"Wrote {_counted(len(names), 'user')} to {file}.")
 
 
 def import_file(location: str | None, user: str | None, file: str) -> None:

@@ -45,7 +45,10 @@ def stored_bytes(database):
         with psycopg.connect(database, autocommit=True) as connection:
             connection.execute("ANALYZE")
             connection.execute("CHECKPOINT")
-            query = "SELECT current_setting('data_directory'), 'base', oid::text FROM pg_database WHERE datname = current_database()"
+            query = (
+                "SELECT current_setting('data_directory'), 'base', oid::text"
+                " FROM pg_database WHERE datname = current_database()"
+            )
             folder = Path(*connection.execute(query).fetchone())
     return b"".join(path.read_bytes() for path in folder.iterdir())
 
@@ -63,8 +66,9 @@ def test_users_are_kept_apart_whatever_their_names_and_words(store):
     for name in names:
         chat_with(store, name).say(f"I am {name} \0 \ud83d")
     assert [texts(store, name)[0][0] for name in names] == [f"I am {name} \ufffd ?" for name in names]
+    not_hers = store.read("Ana").current.turns[0].id
     with store.editing("ana") as editor, pytest.raises(NotFound):
-        editor.forget_turn(store.read("Ana").current.turns[0].id)
+        editor.forget_turn(not_hers)
     for name in ("", " ana", "a\nb", "x" * 201):
         with pytest.raises(UserError, match="user id"):
             store.read(name)

@@ -1,0 +1,168 @@
+"""`python -m benchmarks.load`: `parlai serve` under many users, kills and a large memory. All of it is on loopback."""
+
+import argparse
+import json
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any
+
+from benchmarks.timing import medians
+from parlai_internal.conversations import Conversation, Gap, Session, Turn
+from parlai_internal.memory.merging import merge
+from parlai_internal.memory.store import MemoryStore
+from parlai_internal.tasks.sample.corpus import sample
+
+_REPLIES_OF_24_TOKENS = "--inference beam --beam-size 1 --beam-min-length 24 --label-truncate 24"
+_LINES = [turn.text for one in sample("train") for session in one.sessions for turn in session.turns]
+
+
+class Server:
+    def __init__(self, process: "subprocess.Popen[str]", port: int) -> None:
+        self.process, self._port = process, port
+
+    def call(self, method: str, route: str, user: str, body: Any = None) -> Any:
+        connection = HTTPConnection("127.0.0.1", self._port, timeout=300)
+        try:
+            headers = {"Content-Type": "application/json"}
+            connection.request(method, f"/api/{route}?user={user}", json.dumps(body) if body else None, headers)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise SystemExit(f"FAILED: {route} answered {response.status}: {response.read().decode()}")
+            return json.load(response)
+        finally:
+            connection.close()
+
+    def say(self, user: str) -> list[str]:
+        """The two turns that the server acknowledged."""
+        text = f"I am {user}, number {random.randrange(10**9)}. {random.choice(_LINES)}"
+        return [text, self.call("POST", "messages", user, {"text": text})["text"]]
+
+    def remembered(self, user: str) -> list[str]:
+        return [turn["text"] for session in self.call("GET", "memory", user)["sessions"] for turn in session["turns"]]
+
+    def gigabytes(self) -> float:
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)])) / 1e6
+
+
+@contextmanager
+def serving(model: list[str], memory: Path) -> Iterator[Server]:
+    flags = [*model, *_REPLIES_OF_24_TOKENS.split(), "--memory", str(memory), "--port", "0"]
+    with subprocess.Popen([sys.executable, "-m", "parlai", "serve", *flags], stderr=subprocess.PIPE, text=True) as run:
+        try:
+            line = ""
+            for line in run.stderr or ():
+                if address := re.search(r"127\.0\.0\.1:(\d+)", line):
+                    yield Server(run, int(address[1]))
+                    return
+            raise SystemExit(f"The server did not start: {line}")
+        finally:
+            run.kill()
+
+
+def _together(server: Server, users: list[str], messages: int) -> dict[str, list[str]]:
+    def chat(user: str) -> list[str]:
+        return [turn for _ in range(messages) for turn in server.say(user)]
+
+    with ThreadPoolExecutor(len(users)) as threads:
+        return dict(zip(users, threads.map(chat, users), strict=True))
+
+
+def crowd(model: list[str], scratch: Path) -> None:
+    with serving(model, scratch / "crowd.db") as server:
+        heard = _together(server, [f"u{number}" for number in range(50)], 4)
+        wrong = [user for user, turns in heard.items() if server.remembered(user) != turns]
+    if wrong:
+        raise SystemExit(f"FAILED: the memories of {wrong} are not what they said and heard.")
+    print(f"50 users at once: {sum(map(len, heard.values()))} turns, each in its own user's memory.")
+
+
+def throughput(model: list[str], scratch: Path) -> None:
+    with serving(model, scratch / "throughput.db") as server:
+
+        def new_users(count: int) -> object:
+            return _together(server, [f"u{random.randrange(10**9)}" for _ in range(count)], 4)
+
+        seconds = medians({"one": lambda: new_users(1), "eight": lambda: new_users(8)}, rounds=5)
+    one, eight = 4 / seconds["one"], 32 / seconds["eight"]
+    print(f"Replies a second: {one:.2f} for one user, {eight:.2f} for eight, {eight / one:.2f}x.")
+
+
+def kills(model: list[str], scratch: Path) -> None:
+    acknowledged: dict[str, list[str]] = {f"u{number}": [] for number in range(8)}
+
+    def chat_until_killed(server: Server, user: str) -> None:
+        with suppress(OSError, HTTPException):
+            while True:
+                acknowledged[user] += server.say(user)
+
+    for attempt in range(21):
+        with ThreadPoolExecutor(8) as threads, serving(model, scratch / "kills.db") as server:
+            for user, turns in acknowledged.items():
+                stored = iter(server.remembered(user))
+                if not all(turn in stored for turn in turns):
+                    raise SystemExit(f"FAILED: kill {attempt} lost a turn of {user}.")
+            if attempt < 20:
+                server.say("first")
+                for user in acknowledged:
+                    threads.submit(chat_until_killed, server, user)
+                time.sleep(random.uniform(1.5, 3.5))
+    print(f"20 kills under load: all {sum(map(len, acknowledged.values()))} acknowledged turns were kept.")
+
+
+def _fill(path: Path, sessions_by_user: dict[str, int]) -> Path:
+    def session() -> Session:
+        lines = (f"{random.choice(_LINES)} {random.randrange(10**6)}" for _ in range(12))
+        return Session(tuple(Turn("AB"[number % 2], line) for number, line in enumerate(lines)), Gap("3 days"))
+
+    with MemoryStore(path) as store:
+        for user, count in sessions_by_user.items():
+            with store.editing(user) as editor:
+                merge(editor, Conversation(user, tuple(session() for _ in range(count))))
+    return path
+
+
+def size(model: list[str], scratch: Path) -> None:
+    few = _fill(scratch / "few.db", {"usual": 4, "old": 300})
+    many = _fill(scratch / "many.db", {f"u{number}": 4 for number in range(10_000)})
+    with serving(model, few) as small, serving(model, many) as large:
+        started = time.perf_counter()
+        small.say("old")
+        print(f"Reading 300 imported sessions, once: {time.perf_counter() - started:.0f} s.")
+        rivals = {
+            "usual": lambda: small.say("usual"),
+            "300 sessions": lambda: small.say("old"),
+            "10,000 users": lambda: large.say("u5000"),
+        }
+        seconds = medians(rivals, rounds=15)
+        for name in list(rivals)[1:]:
+            print(f"A reply with {name}: {seconds[name]:.3f} s, {seconds[name] / seconds['usual']:.2f}x the usual.")
+        for first in (0, 100):
+            for start in range(first, first + 100, 10):
+                _together(large, [f"u{number}" for number in range(start, start + 10)], 1)
+            print(f"The server after {first + 100} users: {large.gigabytes():.2f} GB.")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (crowd, throughput, kills, size)}
+    parser = argparse.ArgumentParser("python -m benchmarks.load", description=__doc__)
+    parser.add_argument("--backbone", default="facebook/bart-base")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    random.seed(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.only:
+            parts[name](["-m", "haht", "--backbone", options.backbone], Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
