@@ -63,6 +63,10 @@ def _number_as_text(value: Any) -> Any:
 
 
 def to_line(conversation: Conversation) -> str:
+    return json.dumps(to_record(conversation), ensure_ascii=False) + "\n"
+
+
+def to_record(conversation: Conversation) -> dict[str, Any]:
     sessions = [
         _without_blanks(gap=session.gap, relationship=session.relationship, role=session.role, summary=session.summary)
         | {
@@ -75,7 +79,7 @@ def to_line(conversation: Conversation) -> str:
     header = _without_blanks(
         version=VERSION, id=conversation.id, relationship=conversation.relationship, bot=conversation.bot
     )
-    return json.dumps(header | {"sessions": sessions}, ensure_ascii=False) + "\n"
+    return header | {"sessions": sessions}
 
 
 def _without_blanks(**fields: Any) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def parse_models(models: str, options: dict[str, Any], backbone: str | None, dat
     contestants: dict[str, Contestant] = {}
     for entry in filter(None, map(str.strip, models.split(","))):
         name, _, source = ("", "", entry) if Path(entry).exists() or "=" not in entry else entry.partition("=")
-        source = _located(source, datapath)
+        source = located(source, datapath)
         path = Path(source)
         name = first_choice = name or (path.resolve().parent.name if path.name == "model" else path.name)
         if name.startswith("floor:"):
@@ -63,16 +63,16 @@ def parse_models(models: str, options: dict[str, Any], backbone: str | None, dat
     return list(contestants.values())
 
 
-def _located(source: str, datapath: str) -> str:
+def located(source: str, datapath: str) -> str:
     try:
         source = modelzoo_path(datapath, source)
     except (ImportError, OSError, RuntimeError, AssertionError) as error:
-        raise UserError(f"--models {source}: could not be downloaded ({first_line(error)}).") from None
+        raise UserError(f"Model {source}: could not be downloaded ({first_line(error)}).") from None
     for candidate in (source, str(Path(source, "model"))):
         if is_saved_model(candidate):
             return candidate
     try:
         load_agent_module(source)
     except (ImportError, AttributeError, IndexError, TypeError, ValueError):
-        raise UserError(f"--models {source}: neither a saved model with its .opt file nor an agent.") from None
+        raise UserError(f"Model {source}: neither a saved model with its .opt file nor an agent.") from None
     return source

@@ -6,6 +6,7 @@ from typing import Any
 
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.evaluation.charts import charts
+from parlai_internal.evaluation.drawing import render
 from parlai_internal.evaluation.measures import Results
 from parlai_internal.evaluation.tables import LABELS, tables
 from parlai_internal.tasks.targets import Example
@@ -14,11 +15,10 @@ _BROWSED_CONVERSATIONS = 50
 
 
 def page(report: dict[str, Any], corpus: Corpus, examples: Sequence[Example], results: dict[str, Results]) -> str:
-    import jinja2
-
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
     sections = {name: list(members) for name, members in groupby(tables(report), lambda table: table.section)}
-    return environment.get_template("report.html").render(
+    return render(
+        "evaluation/report.html",
+        title=f"Comparison on {report['setup']['task']}",
         report=report,
         sections=sections,
         charts=list(charts(report)),

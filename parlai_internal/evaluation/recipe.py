@@ -1,9 +1,8 @@
 """Reading an experiment's recipe. Every flag is checked, by its line, before anything is trained."""
 
 import argparse
-import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +12,12 @@ from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 from parlai.scripts.train_model import setup_args as train_parser
 
-from parlai_internal.errors import UserError, first_line
+from parlai_internal.errors import UserError
 from parlai_internal.evaluation.options import compare_parser
+from parlai_internal.yaml_file import YamlFile, unknown_key
 
 VERSION = "1"
 _SECTIONS = ("version", "data", "train", "models", "compare")
-_MAX_BYTES = 2**20
 _ALIASES = {"preset": "init-opt"}
 _SET_BY_THE_EXPERIMENT = ("model-file", "models", "out")
 
@@ -73,46 +72,15 @@ def _typed(flags: dict[str, str]) -> Settings:
     return {key: Setting(value, f"--{key}") for key, value in flags.items()}
 
 
-def _unknown(key: str, place: str, known: Iterable[str]) -> UserError:
-    close = difflib.get_close_matches(key, list(known), 1)
-    return UserError(f'{place}: unknown key "{key}".' + (f' Did you mean "{close[0]}"?' if close else ""))
-
-
-class _Reader:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def _place(self, mark: yaml.Mark | None) -> str:
-        return f"{self._path}, line {mark.line + 1}" if mark else str(self._path)
-
+class _Reader(YamlFile):
     def sections(self) -> dict[str, yaml.Node]:
-        if self._path.stat().st_size > _MAX_BYTES:
-            raise UserError(f"{self._path}: over the limit of 1 MB for a recipe.")
-        try:
-            sections = self.mapping(yaml.compose(self._path.read_bytes(), yaml.SafeLoader))
-        except yaml.MarkedYAMLError as error:
-            raise UserError(f"{self._place(error.problem_mark)}: not valid YAML ({error.problem}).") from None
-        except (yaml.YAMLError, RecursionError) as error:
-            raise UserError(f"{self._path}: not YAML in UTF-8 ({first_line(error)}).") from None
+        sections = self.mapping(self.root)
         for key, (place, node) in sections.items():
             if key not in _SECTIONS:
-                raise _unknown(key, place, _SECTIONS)
+                raise unknown_key(key, place, _SECTIONS)
             if key == "version" and node.value != VERSION:
                 raise UserError(f"{place}: this parlai_internal reads recipes of version {VERSION}.")
         return {key: node for key, (_, node) in sections.items()}
-
-    def mapping(self, node: yaml.Node | None) -> dict[str, tuple[str, yaml.Node]]:
-        if node is None or node.tag.endswith(":null"):
-            return {}
-        if not isinstance(node, yaml.MappingNode):
-            raise UserError(f'{self._place(node.start_mark)}: expected "key: value" lines.')
-        entries: dict[str, tuple[str, yaml.Node]] = {}
-        for key, value in node.value:
-            place = self._place(key.start_mark)
-            if not isinstance(key, yaml.ScalarNode) or key.value in entries:
-                raise UserError(f"{place}: each key must be one word, given once.")
-            entries[key.value] = place, value
-        return entries
 
     def settings(self, node: yaml.Node | None) -> Settings:
         settings = {}
@@ -140,7 +108,7 @@ def _parse(make_parser: Callable[[], ParlaiParser], settings: Settings) -> tuple
         if key in _SET_BY_THE_EXPERIMENT:
             raise UserError(f'{place}: "{key}" is set by the experiment.')
         if key not in actions:
-            raise _unknown(key, place, [*actions, *_ALIASES, "untrained"])
+            raise unknown_key(key, place, [*actions, *_ALIASES, "untrained"])
         if actions[key].nargs == 0:
             arguments += [f"--{key}"] * (value.lower() == "true")
             continue

@@ -51,11 +51,11 @@ class Targets:
     def __init__(self, corpus: Corpus, selection: Selection) -> None:
         self.corpus, self.selection = corpus, selection
         owners = corpus.sessions["conversation"]
-        self._per_session = self._count()
-        self.per_conversation = np.bincount(owners, self._per_session).astype(np.int64)
+        self.per_session = self._count()
+        self.per_conversation = np.bincount(owners, self.per_session).astype(np.int64)
         if selection.max_conversations:
             self.per_conversation[np.flatnonzero(self.per_conversation)[selection.max_conversations :]] = 0
-            self._per_session[self.per_conversation[owners] == 0] = 0
+            self.per_session[self.per_conversation[owners] == 0] = 0
         self.starts = np.concatenate([[0], self.per_conversation.cumsum()])
         self._lengths = np.bincount(owners)
         self._first_rows = self._lengths.cumsum() - self._lengths
@@ -97,7 +97,7 @@ class Targets:
         return Targets(self.corpus, replace(self.selection, past=past))
 
     def per_session_number(self) -> dict[int, int]:
-        totals = np.bincount(self.corpus.sessions["number"], self._per_session)
+        totals = np.bincount(self.corpus.sessions["number"], self.per_session)
         return {number: int(total) for number, total in enumerate(totals) if total}
 
     def places(self, position: int) -> list[Place]:
@@ -108,7 +108,7 @@ class Targets:
         for number, session in enumerate(conversation.sessions):
             spoken = (turn for turn, (who, _) in enumerate(session.turns) if who in speakers)
             turns = [*(() if self.selection.summaries else spoken), len(session.turns)]
-            count = self._per_session[self._first_rows[position] + number]
+            count = self.per_session[self._first_rows[position] + number]
             places += (Place(number, turn, rank == 0) for rank, turn in enumerate(turns[:count]))
         return places
 

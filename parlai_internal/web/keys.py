@@ -20,10 +20,15 @@ def is_loopback(host: str) -> bool:
 
 
 def server_key(host: str) -> str | None:
-    """From the environment, because other users of a machine can read a command line."""
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+    key = key_in_environment()
     if not key and not is_loopback(host):
         raise UserError(f"--host {host} lets others connect, so it needs a key: set {KEY_VARIABLE} to a long secret.")
+    return key
+
+
+def key_in_environment() -> str | None:
+    """Not in a flag, because other users of a machine can read a command line."""
+    key = os.environ.get(KEY_VARIABLE, "").strip()
     if key and not (len(key) >= _SHORTEST_KEY and key.isascii() and key.isprintable()):
         raise UserError(f"{KEY_VARIABLE} must be at least {_SHORTEST_KEY} printable ASCII characters.")
     return key or None

@@ -149,7 +149,7 @@ def test_a_version_1_report_still_renders():
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--models runs/nowhere/model", "--models runs/nowhere/model: neither"),
+        ("--models runs/nowhere/model", "Model runs/nowhere/model: neither"),
         ("--models repeat_label --past none", "--past does not apply"),
         ("--models repeat_label -t convai2", "needs one multi-session task"),
         ("", "Name the models"),

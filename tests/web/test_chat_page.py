@@ -8,10 +8,10 @@ MARKUP = '<img src=x onerror="document.title=1"><b>hi</b>'
 
 
 def send(page, text):
-    before = page.locator(".bubble[id]").count()
+    before = page.locator(".bubble[id^=turn]").count()
     page.get_by_label("Message").fill(text)
     page.keyboard.press("Enter")
-    expect(page.locator(".bubble[id]")).to_have_count(before + 2, timeout=30_000)
+    expect(page.locator(".bubble[id^=turn]")).to_have_count(before + 2, timeout=30_000)
 
 
 def skip_ahead(page, gap):

@@ -106,9 +106,9 @@ submitOnEnter(box);
 byId("composer").onsubmit = async event => {
   event.preventDefault();
   if (isBusy || !box.value.trim()) return;
-  log.ariaBusy = isBusy = true;
+  byId("open-session").disabled = log.ariaBusy = isBusy = true;
   await showingProblems(problem, () => send(box.value.trim()));
-  log.ariaBusy = isBusy = false;
+  byId("open-session").disabled = log.ariaBusy = isBusy = false;
 };
 
 byId("toggle-memory").onclick = ({target}) => {
