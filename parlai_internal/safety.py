@@ -15,7 +15,7 @@ def open_filter(name: str, label: str, datapath: str, flag: str = "--filter") ->
     try:
         if name == "words" or name.endswith(".txt") or Path(name).is_file():
             return _word_filter(name, datapath)
-        return _classifier(name, label)
+        return _classifier(name, label, flag)
     except (OSError, RuntimeError, ValueError) as error:
         raise UserError(f"{flag} {name}: could not be loaded ({first_line(error)}).") from None
 
@@ -37,7 +37,7 @@ def _word_filter(name: str, datapath: str) -> Filter:
     return lambda text: bool(matcher and text in matcher) or any(f" {one} " in f" {_words(text)} " for one in phrases)
 
 
-def _classifier(name: str, label: str) -> Filter:
+def _classifier(name: str, label: str, flag: str) -> Filter:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -45,5 +45,5 @@ def _classifier(name: str, label: str) -> Filter:
     classify = transformers.pipeline("text-classification", name, top_k=None, truncation=True)
     labels = list(classify.model.config.id2label.values())
     if label.lower() not in map(str.lower, labels):
-        raise ValueError(f'it has no label "{label}"; choose from {", ".join(labels)} with --filter-label')
+        raise ValueError(f'it has no label "{label}"; choose from {", ".join(labels)} with {flag}-label')
     return lambda text: any(one["label"].lower() == label.lower() and one["score"] > 0.5 for one in classify([text])[0])

@@ -9,6 +9,7 @@ from parlai.core.teachers import create_task_agent_from_taskname
 from parlai.scripts.train_model import set_seed
 from parlai.utils.distributed import num_workers
 
+from parlai_internal.agents.overview import overview
 from parlai_internal.agents.training import ResumableTrainLoop
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.console import say
@@ -18,12 +19,16 @@ _DEFAULTS = {"batchsize": 8, "save_every_n_secs": 600, "seed": 42}
 
 
 def train(opt: Opt) -> tuple[dict[str, Any], dict[str, Any]]:
+    if str(opt.get("model")).removeprefix("internal:") == "llm":
+        raise UserError("-m llm is prompted, not trained. Use it in compare, interactive or serve.")
     _settle_options(opt)
     set_seed(opt["seed"])
     with quiet_unless(opt.get("verbose", False)):
         if opt["lr_scheduler"] in ("linear", "cosine") and opt["num_epochs"] > 0:
             _schedule_over_epochs(opt)
         loop = ResumableTrainLoop(opt)
+        if opt["task"] == "internal:conversations":
+            say("\n".join(overview(loop.world.get_task_agent(), loop.agent)))
         weights = sum(weight.numel() for weight in loop.agent.model.parameters())
         say(
             f"Training {loop.agent.name} ({weights / 1e6:,.1f}M parameters) on "

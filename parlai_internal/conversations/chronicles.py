@@ -42,7 +42,7 @@ def _turns(record: dict[str, Any], ordinal: str, relationship: str, dropped: Cou
     turns = []
     for label, line in zip(labels, lines, strict=True):
         said = optional_text(line, "a line of dialogue")
-        speaker = _role(optional_text(label, "a speaker") or "", relationship)
+        speaker = role_of(optional_text(label, "a speaker") or "", relationship)
         if not said:
             dropped["empty turns"] += 1
         elif speaker is None:
@@ -53,7 +53,7 @@ def _turns(record: dict[str, Any], ordinal: str, relationship: str, dropped: Cou
 
 
 @lru_cache(maxsize=4096)
-def _role(label: str, relationship: str) -> str | None:
+def role_of(label: str, relationship: str) -> str | None:
     """The role that a label such as " HUSBAND ", "- Neighbors A" or "Classmate B" means, if any."""
     for role in roles(relationship):
         spellings = [role]

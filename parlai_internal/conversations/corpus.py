@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,27 +24,36 @@ from parlai_internal.files import replacing
 SPLITS = ("train", "valid", "test")
 KEEP_INDEX_FROM_BYTES = 16 * 2**20
 # Raise this when a parser or the index changes, so that kept indexes are rebuilt.
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 
 Parser = Callable[[dict[str, Any], Counter[str]], Conversation]
 
 # One row a session: enough to count any choice of targets without reading the text.
-SESSION_ROW = np.dtype(
-    [(name, np.intc) for name in ("conversation", "number", "both", "first", "second", "summary", "relationship")]
-)
+_COLUMNS = ("conversation", "number", "both", "first", "second", "bot", "summary", "relationship")
+SESSION_ROW = np.dtype([(name, np.intc) for name in _COLUMNS])
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """`notices` tell the user how it was read."""
+
     source: str
     read: Callable[[int], Conversation]
     sessions: np.ndarray
     relationships: list[str | None]
     dropped: dict[str, int]
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, source: str, conversations: Sequence[Conversation], dropped: Counter[str] | None = None) -> "Corpus":
         return cls(source, conversations.__getitem__, *_index(conversations), dict(dropped or {}))
+
+    @classmethod
+    def over(cls, source: str, read: Callable[[int], Conversation], size: int, notices: tuple[str, ...]) -> "Corpus":
+        return cls(source, read, *_index(map(read, range(size))), {}, notices)
+
+    def __iter__(self) -> Iterator[Conversation]:
+        return map(self.read, np.unique(self.sessions["conversation"]).tolist())
 
 
 def _index(conversations: Iterable[Conversation]) -> tuple[np.ndarray, list[str | None]]:
@@ -52,10 +61,12 @@ def _index(conversations: Iterable[Conversation]) -> tuple[np.ndarray, list[str 
     codes: dict[str | None, int] = {}
     for position, conversation in enumerate(conversations):
         first, second, *_ = (*conversation.speakers, None, None)
+        relationship, bot = conversation.relationship, conversation.bot
         for number, session in enumerate(conversation.sessions):
-            spoke = [turn.speaker for turn in session.turns]
-            code = codes.setdefault(conversation.relationship_in(number), len(codes))
-            counts = (len(spoke), sum(who == first for who in spoke), sum(who == second for who in spoke))
+            spoke: list[str | None] = [turn.speaker for turn in session.turns]
+            relationship = session.relationship or relationship
+            counts = (len(spoke), spoke.count(first), spoke.count(second), spoke.count(bot) if bot else len(spoke))
+            code = codes.setdefault(relationship, len(codes))
             rows.extend((position, number + 1, *counts, bool(spoke and session.summary), code))
     return np.frombuffer(rows, dtype=SESSION_ROW), list(codes)
 
@@ -66,20 +77,34 @@ def split_of(conversation_id: str) -> str:
     return SPLITS[max(0, tenth - 7)]
 
 
-def open_split(location: Path, split: str, parse: Parser, index_folder: Path) -> Corpus:
-    """One split of a folder, of a file named for it, or of a single file that holds all three."""
+def find_split(location: Path, split: str, suffixes: Sequence[str] = (".jsonl",)) -> tuple[Path, str | None]:
+    """A split's file: in a folder, or named for it. A single file holds all three, and comes with the share to take."""
     if not location.exists():
         raise UserError(f"--corpus {location}: no such file or folder.")
     if location.is_dir():
-        path = location / f"{split}.jsonl"
-        if not path.is_file():
-            raise UserError(f"{path} does not exist, so this corpus has no {split} split.")
-        return open_file(path, parse, index_folder)
-    if location.stem == split:
-        return open_file(location, parse, index_folder)
-    if location.stem in SPLITS:
+        paths = [path for suffix in suffixes if (path := location / f"{split}{suffix}").is_file()]
+        if not paths:
+            raise UserError(f"{location / split}{suffixes[0]} does not exist, so this corpus has no {split} split.")
+        if len(paths) > 1:
+            raise UserError(f"{paths[0]} and {paths[1].name} could each be the {split} split. Keep one.")
+        return paths[0], None
+    if location.stem in SPLITS and location.stem != split:
         raise UserError(f"{location} is a {location.stem} split, not {split}. Give --corpus its folder.")
-    return open_file(location, parse, index_folder, only_split=split)
+    return location, None if location.stem == split else split
+
+
+def open_split(location: Path, split: str, parse: Parser, index_folder: Path) -> Corpus:
+    path, only_split = find_split(location, split)
+    return open_file(path, parse, index_folder, only_split)
+
+
+def share_name(path: Path, only_split: str | None) -> str:
+    return f"the {only_split} share of {path}" if only_split else str(path)
+
+
+def dropped_notice(source: str | Path, dropped: Mapping[str, int]) -> list[str]:
+    counts = ", ".join(f"{count:,} {what}" for what, count in dropped.items())
+    return [f"Dropped from {source}: {counts}."] if counts else []
 
 
 def open_file(path: Path, parse: Parser, index_folder: Path, only_split: str | None = None) -> Corpus:
@@ -105,8 +130,7 @@ def open_file(path: Path, parse: Parser, index_folder: Path, only_split: str | N
             file.seek(offset)
             return parse(jsonl.decode(file.readline(jsonl.MAX_LINE_BYTES)), Counter())
 
-    source = f"the {only_split} share of {path}" if only_split else str(path)
-    return Corpus(source, read, index["sessions"], notes["relationships"], notes["dropped"])
+    return Corpus(share_name(path, only_split), read, index["sessions"], notes["relationships"], notes["dropped"])
 
 
 def _kept_index(path: Path, stamp: list[int]) -> dict[str, Any] | None:

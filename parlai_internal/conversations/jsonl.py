@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from parlai_internal.errors import UserError
 
 MAX_LINE_BYTES = 64 * 2**20
+MAX_TURNS = 250_000
+TOO_DEEP = "the JSON is nested too deeply or holds a number that is too long."
 _KIND_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
 
 T = TypeVar("T")
@@ -41,16 +43,25 @@ def lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
 
 def decode(line: bytes) -> dict[str, Any]:
     try:
-        record = json.loads(line.decode("utf-8-sig"))
+        return expect(parse(line.decode("utf-8-sig")), dict, "the line")
     except UnicodeDecodeError:
         raise BadRecord("not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse(line: str) -> Any:
+    try:
+        return json.loads(line)
     except json.JSONDecodeError as error:
         raise BadRecord(
-            f"not valid JSON ({error.msg}, column {error.colno}). Each line must hold one whole conversation."
+            f"not valid JSON ({error.msg}, column {error.colno}). Each line must hold one whole record."
         ) from None
     except (RecursionError, ValueError):
-        raise BadRecord("the JSON is nested too deeply or holds a number that is too long.") from None
-    return expect(record, dict, "the line")
+        raise BadRecord(TOO_DEEP) from None
+
+
+def check_turns(count: int) -> None:
+    if count > MAX_TURNS:
+        raise BadRecord(f"one conversation is over the limit of {MAX_TURNS:,} turns.")
 
 
 def expect(value: Any, kind: type[T], what: str) -> T:

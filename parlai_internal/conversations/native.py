@@ -11,7 +11,7 @@ from typing import Any
 from dateutil.parser import isoparse
 
 from parlai_internal.conversations.gaps import Gap
-from parlai_internal.conversations.jsonl import BadRecord, expect, optional_text, text
+from parlai_internal.conversations.jsonl import BadRecord, check_turns, expect, optional_text, text
 from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import Conversation, Session, Turn
 from parlai_internal.files import write_text
@@ -26,6 +26,7 @@ def parse_conversation(record: dict[str, Any], dropped: Counter[str]) -> Convers
         _parse_session(session, f"session {number}", dropped)
         for number, session in enumerate(expect(record.get("sessions"), list, '"sessions"'), 1)
     )
+    check_turns(sum(len(session.turns) for session in sessions))
     name = optional_text(_number_as_text(record.get("id")), '"id"')
     # Without an id, the first session names it, so that the name outlives added lines and sessions.
     name = name or hashlib.sha256(json.dumps([first.turns for first in sessions[:1]]).encode()).hexdigest()[:12]

@@ -1,9 +1,11 @@
 """A rater's chat with a hidden model. It is kept as a list of [speaker, text], and [None, summary] ends a session."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from parlai_internal.console import say
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Session, Turn
 from parlai_internal.crowdsourcing.items import Item
 from parlai_internal.crowdsourcing.study import Study
@@ -44,12 +46,22 @@ class Partners:
     def __init__(self, models: Mapping[str, Responder]) -> None:
         self._models, self._in_use = models, threading.Lock()
 
+    @contextmanager
+    def _using_a_model(self) -> Iterator[None]:
+        try:
+            with self._in_use:
+                yield
+        except UserError as error:
+            # The cause could name the model, so only the owner is told.
+            say(str(error))
+            raise UserError("Your partner could not answer. Try again in a moment.") from None
+
     def answer(self, chat: LiveChat, text: str) -> Events:
         if chat.messages >= _MOST_MESSAGES_A_SESSION:
             raise UserError(f"A session has at most {_MOST_MESSAGES_A_SESSION} of your messages.")
         conversation, said = chat.conversation, check_text(text)
         state = _now(conversation)
-        with self._in_use:
+        with self._using_a_model():
             (reply,) = self._models[chat.system].reply([state.with_turn(chat.rater_role, said)], may_end=False)
         return [[chat.rater_role, said], [conversation.bot, reply.text.strip() or _NO_REPLY]]
 
@@ -57,7 +69,7 @@ class Partners:
         """One model sums up every chat, or the summary would show whose chat it is."""
         if chat.messages_owed or not chat.sessions_left:
             raise UserError("This session cannot end yet." if chat.messages_owed else "This is the last session.")
-        with self._in_use:
+        with self._using_a_model():
             summaries = (model.summarize(_now(chat.conversation)) for model in self._models.values())
             return [[None, next((summary for summary in summaries if summary is not None), None)]]
 

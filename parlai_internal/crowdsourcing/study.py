@@ -27,7 +27,7 @@ class Data(_Part):
     corpus: str = ""
     split: Literal["train", "valid", "test"] = "test"
     sessions: Numbers = ""
-    speakers: Literal["both", "first", "second"] = "both"
+    speakers: str = ""
 
 
 class Sample(_Part):

@@ -1,5 +1,6 @@
 """`parlai compare`: the same targets for every model, then the report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     options |= {"no_cuda": True} if opt["no_cuda"] else {}
     contestants = [Contestant(name, source, options) for name, source in (models or {}).items()]
     contestants = contestants or parse_models(opt["models"], options, opt["backbone"], opt["datapath"])
+    prompting = {key: opt[key] for key in ("llm", "endpoint", "past_as", "prompt_tokens")}
+    contestants = [replace(one, options=one.options | prompting) if one.is_llm else one for one in contestants]
     out.mkdir(parents=True, exist_ok=True)
 
     notes = ["The sample corpus is model-written."] if isinstance(teacher, SampleTeacher) else []
@@ -58,7 +61,10 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
         "version": REPORT_VERSION,
         **analysis,
         "published": [] if departures else published.published_rows(teacher),
-        "models": [{"name": one.name, "source": one.source} for one in contestants],
+        "models": [
+            {"name": one.name, "source": one.source.partition("@")[0] if one.is_llm else one.source}
+            for one in contestants
+        ],
         "metrics": {name: variant for name, variant in VARIANTS.items() if name in used},
         "notes": notes,
         "setup": {

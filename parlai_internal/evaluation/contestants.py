@@ -18,13 +18,21 @@ _COMPANIONS = ("", ".opt", ".dict", ".summarizer", ".summarizer.opt")
 
 @dataclass(frozen=True)
 class Contestant:
-    """`source` is a saved model or, for a model that is not trained, an agent's name."""
+    """`source` is a saved model or, for a model that is not trained, an agent's name or `llm:NAME@ENDPOINT`."""
 
     name: str
     source: str
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_llm(self) -> bool:
+        return _is_llm(self.source)
+
     def open(self) -> Agent:
+        if self.is_llm:
+            name, _, endpoint = self.source.partition("llm")[2].removeprefix(":").partition("@")
+            named = {"llm": name, "endpoint": endpoint or None} if name else {}
+            return open_model(model="internal:llm", **self.options | named)
         key = "model_file" if is_saved_model(self.source) else "model"
         return open_model(**{key: self.source}, **self.options, skip_generation=False)
 
@@ -42,13 +50,17 @@ class Contestant:
         return digest.hexdigest()
 
 
+def _is_llm(source: str) -> bool:
+    return source.removeprefix("internal:").partition(":")[0] == "llm" and not is_saved_model(source)
+
+
 def parse_models(models: str, options: dict[str, Any], backbone: str | None, datapath: str) -> list[Contestant]:
     """Entries are MODEL or NAME=MODEL. `backbone` goes to those that are named by agent."""
     contestants: dict[str, Contestant] = {}
     for entry in filter(None, map(str.strip, models.split(","))):
         name, _, source = ("", "", entry) if Path(entry).exists() or "=" not in entry else entry.partition("=")
         source = located(source, datapath)
-        path = Path(source)
+        path = Path(source.partition("@")[0].removeprefix("llm:") if _is_llm(source) else source)
         name = first_choice = name or (path.resolve().parent.name if path.name == "model" else path.name)
         if name.startswith("floor:"):
             raise UserError(f'--models {entry}: names that begin with "floor:" are taken.')
@@ -64,6 +76,8 @@ def parse_models(models: str, options: dict[str, Any], backbone: str | None, dat
 
 
 def located(source: str, datapath: str) -> str:
+    if _is_llm(source):
+        return source
     try:
         source = modelzoo_path(datapath, source)
     except (ImportError, OSError, RuntimeError, AssertionError) as error:

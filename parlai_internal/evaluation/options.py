@@ -2,6 +2,8 @@
 
 from parlai.core.params import ParlaiParser
 
+from parlai_internal.agents.llm.llm import add_llm_flags
+
 
 def compare_parser() -> ParlaiParser:
     parser = ParlaiParser(True, False, "Compare models on the same targets, with intervals and floors")
@@ -10,6 +12,7 @@ def compare_parser() -> ParlaiParser:
     add("--out", help="Folder for the report and the per-example results")
     add("--decoding", help='A preset for every model, or "own". Default: decode/greedy; for summaries, own')
     add("--backbone", help="Weights for models that are given by agent name, such as blenderbot")
+    add_llm_flags(add)
     add("--no-cuda", action="store_true", help="Stay on the CPU")
     parser.set_defaults(datatype="test", batchsize=16)
     return parser

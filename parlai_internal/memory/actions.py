@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from parlai_internal.console import printable, say
-from parlai_internal.conversations import Conversation, jsonl
-from parlai_internal.conversations.native import parse_conversation, to_line
+from parlai_internal.conversations import Conversation
+from parlai_internal.conversations.logs.files import read_contents
+from parlai_internal.conversations.logs.options import LogOptions
+from parlai_internal.conversations.native import to_line
 from parlai_internal.errors import UserError
 from parlai_internal.files import replacing
 from parlai_internal.memory.display import memory_lines
@@ -92,8 +93,12 @@ def export(location: str | None, user: str | None, file: str | None) -> None:
     say(f"Wrote {_counted(len(names), 'user')} to {file}.")
 
 
-def import_file(location: str | None, user: str | None, file: str) -> None:
-    conversations = _for_user(_read(Path(file)), user, file)
+def import_file(location: str | None, user: str | None, file: str, options: LogOptions) -> None:
+    # All of it is read before any is stored, so that a bad line changes nothing.
+    contents = read_contents(Path(file), options)
+    conversations = _for_user([contents.read(number) for number in range(len(contents.ids))], user, file)
+    for notice in contents.notices(file):
+        say(notice)
     added = 0
     with MemoryStore(location) as store:
         for conversation in conversations:
@@ -103,15 +108,6 @@ def import_file(location: str | None, user: str | None, file: str) -> None:
         say(f'Where the file names no "bot", it is the assistant or the second speaker, such as {bot_of(guessed[0])}.')
     users = _counted(len({conversation.id for conversation in conversations}), "user")
     print(f"Added {_counted(added, 'new turn')} for {users}.")
-
-
-def _read(path: Path) -> list[Conversation]:
-    """All of it before any is stored, so that a bad line changes nothing."""
-    conversations = []
-    for number, _, line in jsonl.lines(path):
-        with jsonl.at_line(path, number):
-            conversations.append(parse_conversation(jsonl.decode(line), Counter()))
-    return conversations
 
 
 def _for_user(conversations: list[Conversation], user: str | None, file: str) -> list[Conversation]:

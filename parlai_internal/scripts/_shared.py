@@ -8,13 +8,14 @@ from parlai.core.opt import Opt
 from parlai.core.params import get_model_name
 
 from parlai_internal.agents.base import MultiSessionAgent
+from parlai_internal.agents.llm.llm import LlmAgent
 from parlai_internal.errors import UserError
 from parlai_internal.tasks.teacher import MultiSessionTeacher
 
 
 def uses_our_model(opt: Opt) -> bool:
     name = get_model_name(opt)
-    return bool(name) and issubclass(load_agent_module(name), MultiSessionAgent)
+    return bool(name) and issubclass(load_agent_module(name), (MultiSessionAgent, LlmAgent))
 
 
 def uses_our_task(opt: Opt) -> bool:
@@ -38,4 +39,4 @@ def require_model(opt: Opt) -> None:
 def load_model(opt: Opt) -> MultiSessionAgent:
     """For talking to: without an optimiser, whatever the command's default datatype."""
     opt["datatype"] = opt["override"]["datatype"] = "valid"
-    return create_agent(opt, requireModelExists=True)
+    return create_agent(opt, requireModelExists=bool(opt.get("model_file")))

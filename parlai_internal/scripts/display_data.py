@@ -35,6 +35,9 @@ def _display(targets: Targets, examples: int) -> None:
             session if any(place.session == number for place in places) else session._replace(turns=(), summary=None)
             for number, session in enumerate(conversation.sessions[: last.place.session])
         )
+        if targets.selection.past == "own":
+            # Under the file's own names, which a state replaces with roles.
+            past = conversation.sessions[: last.place.session]
         if targets.selection.past == "swapped":
             places = [place for place in places if place.session == last.place.session]
         shown = conversation._replace(sessions=(*past, conversation.sessions[last.place.session]))

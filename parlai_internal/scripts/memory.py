@@ -3,6 +3,7 @@
 from parlai.core.params import ParlaiParser
 from parlai.core.script import ParlaiScript, register_script
 
+from parlai_internal.conversations.logs.options import LogOptions, add_log_flags
 from parlai_internal.errors import UserError
 from parlai_internal.scripts._chatting import MEMORY_HELP
 
@@ -27,8 +28,9 @@ class Memory(ParlaiScript):
         add("--user", help="Whose memory. Default, for list, export and import: everyone's")
         add("--session", type=int, help="A session's number, from show")
         add("--turn", type=int, help="A turn's number within --session")
-        add("--file", help="A conversations file. Default, for export: standard output")
+        add("--file", help="A conversations file or, for import, a chat log. Default, for export: standard output")
         add("--yes", type="bool", default=None, help="true: do not ask before forgetting a user")
+        add_log_flags(parser)
         return parser
 
     def run(self) -> None:
@@ -43,4 +45,5 @@ class Memory(ParlaiScript):
         needed = {"show": "user", "forget": "user", "import": "file"}.get(action)
         if needed and opt[needed] is None:
             raise UserError(f"memory {action} needs --{needed}.")
-        actions.ACTIONS[action](opt["memory"], **{flag: opt[flag] for flag in _ACTIONS[action]})
+        reading = {"options": LogOptions.of(opt)} if action == "import" else {}
+        actions.ACTIONS[action](opt["memory"], **{flag: opt[flag] for flag in _ACTIONS[action]}, **reading)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from parlai_internal.conversations.relationships import letters
 from parlai_internal.conversations.values import END_OF_SESSION
 from parlai_internal.errors import UserError
 
-SPEAKERS = ("both", "first", "second")
+# Anything else is a name. "bot" is everyone in a conversation that has no bot.
+SPEAKERS = ("both", "first", "second", "bot")
 PASTS = ("own", "none", "swapped")
 
 
@@ -59,10 +61,16 @@ class Targets:
         self.starts = np.concatenate([[0], self.per_conversation.cumsum()])
         self._lengths = np.bincount(owners)
         self._first_rows = self._lengths.cumsum() - self._lengths
+        self.places = lru_cache(maxsize=256)(self._places)
 
     def _count(self) -> np.ndarray:
         rows, chosen = self.corpus.sessions, self.selection
-        counts = rows["summary" if chosen.summaries else chosen.speakers].copy()
+        if chosen.summaries or chosen.speakers in SPEAKERS:
+            counts = rows["summary" if chosen.summaries else chosen.speakers].copy()
+        else:
+            spoken = ((one.sessions, self._speakers(one)) for one in self.corpus)
+            named = (sum(who in names for who, _ in part.turns) for sessions, names in spoken for part in sessions)
+            counts = np.fromiter(named, np.intc)
         if chosen.openings_only:
             counts = np.minimum(counts, 1)
         elif chosen.session_ends and not chosen.summaries:
@@ -87,6 +95,9 @@ class Targets:
         place = self.places(position)[number - self.starts[position]]
         session = conversation.sessions[place.session]
         state = self._with_chosen_past(conversation.state_before(place.session, place.turn), position)
+        if conversation.bot:
+            # Under the names that a chat will use.
+            state = state.in_roles(conversation.bot, session.role)
         if place.turn < len(session.turns):
             return Example(position, place, state, session.turns[place.turn].text, False)
         if self.selection.summaries:
@@ -100,10 +111,15 @@ class Targets:
         totals = np.bincount(self.corpus.sessions["number"], self.per_session)
         return {number: int(total) for number, total in enumerate(totals) if total}
 
-    def places(self, position: int) -> list[Place]:
+    def _speakers(self, conversation: Conversation) -> tuple[str, ...]:
+        wanted, everyone = self.selection.speakers, conversation.speakers
+        bot = (conversation.bot,) if conversation.bot else everyone
+        named = tuple(who for who in everyone if who.casefold() == wanted.casefold())
+        return {"both": everyone, "first": everyone[:1], "second": everyone[1:2], "bot": bot}.get(wanted, named)
+
+    def _places(self, position: int) -> list[Place]:
         conversation = self.corpus.read(position)
-        side = SPEAKERS.index(self.selection.speakers)
-        speakers = conversation.speakers[side - 1 : side] if side else conversation.speakers
+        speakers = self._speakers(conversation)
         places: list[Place] = []
         for number, session in enumerate(conversation.sessions):
             spoken = (turn for turn, (who, _) in enumerate(session.turns) if who in speakers)
@@ -135,5 +151,9 @@ class Targets:
 
 
 def _spoken_by(own: Conversation, donor: Conversation) -> Iterator[Session]:
-    names = dict(zip(donor.speakers, own.speakers, strict=False))
+    def bot_first(conversation: Conversation) -> list[str]:
+        bots = [conversation.bot] if own.bot and conversation.bot else []
+        return list(dict.fromkeys([*bots, *conversation.speakers]))
+
+    names = dict(zip(bot_first(donor), bot_first(own), strict=False))
     return (session.renamed(names) for session in donor.sessions)

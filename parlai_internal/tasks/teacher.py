@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,12 @@ from parlai.core.torch_generator_agent import PPLMetric
 from parlai.utils.distributed import get_rank, num_workers
 
 from parlai_internal.console import say_once
-from parlai_internal.conversations.corpus import Corpus
+from parlai_internal.conversations.corpus import Corpus, dropped_notice
 from parlai_internal.conversations.values import SILENCE
 from parlai_internal.errors import UserError
 from parlai_internal.metrics import CorpusBleuMetric, bleu_counts, overlap_scores, word_count
 from parlai_internal.tasks.dealing import Dealer
-from parlai_internal.tasks.targets import PASTS, SPEAKERS, Example, Selection, Targets
+from parlai_internal.tasks.targets import PASTS, Example, Selection, Targets
 
 _END_TARGETS = ("never", "train", "always")
 # ParlAI's names for the metrics that it also has; ours for the rest.
@@ -49,7 +50,7 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         add = parser.add_argument_group("Multi-session tasks").add_argument
         add("--corpus", help="A file or folder to read instead of the download")
         add("--sessions", help="Which sessions supply targets, counted from 1, such as 2,3. Default: all")
-        add("--speakers", choices=SPEAKERS, default="both", help="Whose turns are targets")
+        add("--speakers", help="Whose turns are targets: both, first, second or a name. Default: the bot's, else both")
         add("--openings-only", type="bool", default=False, help="Only each session's first target turn")
         add("--past", choices=PASTS, default="own", help="The true past, none, or another conversation's")
         add("--relationships", help="Only sessions with one of these, such as Neighbors,Classmates")
@@ -70,8 +71,10 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         else:
             if self.mutators:
                 raise UserError("--mutators would change an example's text but not its state; leave it out.")
-            selection = self._selection()
-            self.targets = Targets(self.load_corpus(self.datatype.split(":")[0]), selection)
+            selection, corpus = self._selection(), self.load_corpus(self.datatype.split(":")[0])
+            if not opt.get("speakers") and (corpus.sessions["bot"] != corpus.sessions["both"]).any():
+                selection = replace(selection, speakers="bot")
+            self.targets = Targets(corpus, selection)
             self._check_targets()
             seed = opt.get("teacher_seed") or opt.get("seed") or 0
             group_size = self._number("group_size", 6, least=1)
@@ -117,7 +120,7 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         ends = self._choice("end_targets", _END_TARGETS)
         return Selection(
             sessions=tuple(map(int, sessions)),
-            speakers=self._choice("speakers", SPEAKERS),
+            speakers=str(self.opt.get("speakers") or "both"),
             relationships=self._list("relationships"),
             openings_only=self._choice("openings_only", (False, True)),
             session_ends=ends == "always" or (ends == "train" and self.training),
@@ -128,6 +131,13 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
 
     def _check_targets(self) -> None:
         corpus, chosen = self.targets.corpus, self.targets.selection
+        for notice in (*corpus.notices, *dropped_notice(corpus.source, corpus.dropped)):
+            say_once(notice)
+        if not len(corpus.sessions) and " share of " in corpus.source:
+            raise UserError(
+                f"No conversation falls in {corpus.source}: one file is split by user, and this one has too few. "
+                "Add users, or give --corpus a folder with a train, a valid and a test file."
+            )
         if not len(self.targets):
             given = [f"--{key} {self.opt[key]}" for key in ("sessions", "relationships") if self.opt.get(key)]
             given += [f"--speakers {chosen.speakers}"] * (chosen.speakers != "both")
@@ -138,9 +148,6 @@ class MultiSessionTeacher(FixedDialogTeacher, ABC):
         for name in chosen.relationships:
             if not len(Targets(corpus, Selection(relationships=(name,)))):
                 say_once(f'No session of {corpus.source} has the relationship "{name}".')
-        if corpus.dropped:
-            counts = ", ".join(f"{count:,} {what}" for what, count in corpus.dropped.items())
-            say_once(f"Dropped from {corpus.source}: {counts}.")
 
     def share(self) -> dict[str, Any]:
         return super().share() | {"targets": self.targets, "dealer": self.dealer}

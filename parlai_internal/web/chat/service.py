@@ -11,13 +11,14 @@ from fastapi import HTTPException
 from fastapi.responses import StreamingResponse
 
 from parlai_internal.errors import UserError
+from parlai_internal.llm import LlmTrouble
 from parlai_internal.memory.batching import BatchingSpeaker
 from parlai_internal.memory.chat import Chat, MemoryChanged, TooLong
 from parlai_internal.memory.records import NotFound
 from parlai_internal.memory.store import MemoryStore
 from parlai_internal.web.base import error_body, explain
 
-STATUSES: dict[type[UserError], int] = {NotFound: 404, MemoryChanged: 409, TooLong: 413}
+STATUSES: dict[type[UserError], int] = {NotFound: 404, MemoryChanged: 409, TooLong: 413, LlmTrouble: 502}
 
 T = TypeVar("T")
 Listener = Callable[[str], None] | None

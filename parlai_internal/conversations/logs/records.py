@@ -1,0 +1,149 @@
+"""JSON logs: chat APIs' `messages`, ParlAI's `dialog`, or one message a record."""
+
+import hashlib
+import json
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+from parlai_internal.conversations import jsonl
+from parlai_internal.conversations.jsonl import BadRecord, expect
+from parlai_internal.conversations.logs.columns import check_columns, find_columns
+from parlai_internal.conversations.logs.log import Log
+from parlai_internal.conversations.logs.options import LogOptions
+from parlai_internal.conversations.logs.tables import cell_text, moment
+from parlai_internal.conversations.logs.text import text_lines
+from parlai_internal.conversations.values import SILENCE
+
+_MAX_DOCUMENT_BYTES = 2**29
+_WRAPPERS = ("conversations", "data", "chats")
+
+
+def json_records(path: Path, encoding: str) -> Generator[tuple[str, Any], None, None]:
+    """Each with its place: the lines of JSON Lines, or the entries of a .json file."""
+    if path.suffix.lower() == ".json" and (entries := _document(path, encoding)) is not None:
+        # Each is let go once it has been read.
+        entries.reverse()
+        yield from ((f"entry {number + 1}", entries.pop()) for number in range(len(entries)))
+        return
+    for number, line in enumerate(text_lines(path, encoding), 1):
+        if line.strip():
+            with jsonl.at_line(path, number):
+                record = jsonl.parse(line)
+            yield f"line {number}", record
+
+
+def _document(path: Path, encoding: str) -> list[Any] | None:
+    """None if it is JSON Lines after all."""
+    if path.stat().st_size > _MAX_DOCUMENT_BYTES:
+        raise BadRecord(f"as a whole: over the limit of {_MAX_DOCUMENT_BYTES >> 20} MB for .json. Use JSON Lines.")
+    try:
+        value = json.loads("".join(text_lines(path, encoding, _MAX_DOCUMENT_BYTES)).rstrip() or "[]")
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return None
+        raise BadRecord(f"line {error.lineno}: not valid JSON ({error.msg}, column {error.colno}).") from None
+    except (RecursionError, ValueError):
+        raise BadRecord(f"as a whole: {jsonl.TOO_DEEP}") from None
+    if isinstance(value, dict):
+        return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), [value])
+    return value if isinstance(value, list) else [value]
+
+
+class RecordReader:
+    def __init__(self, log: Log, options: LogOptions, name: str) -> None:
+        self._log, self._options, self._name = log, options, name
+        self._count = 0
+        # By user: the length and hash of the last transcript, and its session.
+        self._last: dict[str, tuple[int, str, str | int]] = {}
+
+    def read(self, place: str, record: Any) -> None:
+        self._count += 1
+        record = {"messages": record} if isinstance(record, list) else expect(record, dict, "the record")
+        if "messages" in record:
+            self._log.reading = "lists of messages"
+            self._transcript(place, record, [*expect(record["messages"], list, '"messages"'), *_answers(record)])
+        elif "dialog" in record:
+            self._log.reading = "ParlAI's conversation log"
+            self._transcript(place, record, list(_acts(expect(record["dialog"], list, '"dialog"'))))
+        else:
+            self._log.reading = "one message a record"
+            if "speaker" not in find_columns(tuple(record), self._options):
+                keys = ", ".join(record)[:100] or "none"
+                raise BadRecord(f'no "sessions", "messages", "dialog" or --speaker-column among its keys: {keys}.')
+            self._add(place, self._message(record), {"user": self._name}, "")
+
+    def _parts(self, record: dict[str, Any]) -> dict[str, Any]:
+        names = tuple(record)
+        return {part: record[names[position]] for part, position in find_columns(names, self._options).items()}
+
+    def _message(self, message: Any) -> dict[str, Any]:
+        parts = self._parts(expect(message, dict, "a message"))
+        if "speaker" not in parts or ("text" not in parts and not {"tool_calls", "function_call"} & set(message)):
+            check_columns(tuple(message), find_columns(tuple(message), self._options), self._options)
+        return parts | {"speaker": _scalar(parts["speaker"], "speaker"), "text": self._text(parts.get("text"))}
+
+    def _text(self, content: Any) -> str:
+        if not isinstance(content, list | dict):
+            return _scalar(content, "text")
+        parts = content if isinstance(content, list) else [content]
+        texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+        if others := sum(not isinstance(text, str) for text in texts):
+            self._log.dropped["parts that are not text"] += others
+        return "\n".join(_scalar(text, "text") for text in texts if isinstance(text, str))
+
+    def _transcript(self, place: str, record: dict[str, Any], raw: list[Any]) -> None:
+        messages = [self._message(message) for message in raw]
+        metadata = record.get("metadata")
+        shared = self._parts((metadata if isinstance(metadata, dict) else {}) | record)
+        for part in ("user", "time", "session"):
+            flag = getattr(self._options, f"{part}_column")
+            if flag not in ("", "none") and messages and not any(part in one for one in (shared, *messages)):
+                raise BadRecord(f"--{part}-column {flag}: neither this record nor its messages have that key.")
+        said = [(one["speaker"], one["text"]) for one in messages]
+        user = _scalar(shared.get("user"), "user") or _scalar(record.get("id"), "id") or _digest(said)[:12]
+        named = _scalar(shared.get("session"), "session")
+        length, digest, session = self._last.get(user, (0, "", 0))
+        # Chat APIs are sent the whole transcript again with every new message.
+        if 0 < length < len(said) and _digest(said[:length]) == digest and (named or session) == session:
+            self._log.dropped["messages repeated from the request before"] += length
+        else:
+            length, session = 0, named or self._count
+        self._last[user] = len(said), _digest(said), session
+        for message in messages[length:]:
+            self._add(place, message, shared | {"user": user}, session)
+
+    def _add(self, place: str, message: dict[str, Any], shared: dict[str, Any], session: str | int) -> None:
+        def value(part: str) -> str:
+            return _scalar(message.get(part), part) or _scalar(shared.get(part), part)
+
+        time, own_session = moment(value("day"), value("time")), _scalar(message.get("session"), "session")
+        self._log.add(place, value("user"), message["speaker"], message["text"], time, own_session or session)
+
+
+def _scalar(value: Any, what: str) -> str:
+    """A user or an author may be an object that has its id or role inside."""
+    if value is None:
+        return ""
+    if isinstance(value, dict):
+        value = next((value[key] for key in ("role", "id", "name") if key in value), value)
+    return jsonl.text(value if isinstance(value, str | list | dict) else cell_text(value), f"the {what}")
+
+
+def _digest(said: list[tuple[str, str]]) -> str:
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
+
+
+def _answers(record: dict[str, Any]) -> list[Any]:
+    """The reply, where a request is logged with its response."""
+    response = record["response"] if isinstance(record.get("response"), dict) else record
+    choices = response["choices"][:1] if isinstance(response.get("choices"), list) else []
+    return [choice["message"] for choice in choices if isinstance(choice, dict) and "message" in choice]
+
+
+def _acts(dialog: list[Any]) -> Iterator[dict[str, Any]]:
+    for exchange in dialog:
+        for position, act in enumerate(exchange if isinstance(exchange, list) else [exchange]):
+            text = expect(act, dict, 'an entry of "dialog"').get("text")
+            speaker = act.get("id") or "AB"[position % 2]
+            yield {"speaker": speaker, "text": None if text in (SILENCE, "[DONE]") else text}

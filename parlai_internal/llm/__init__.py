@@ -1,0 +1,17 @@
+"""Prompted language models, served or local."""
+
+from parlai_internal.llm.values import Completion, Llm, LlmTrouble, Request
+
+
+def open_llm(name: str, endpoint: str | None, *, retries: int = 5, timeout: float = 120) -> Llm:
+    """Without an endpoint the model runs here, and no text leaves the machine."""
+    if endpoint:
+        from parlai_internal.llm.served import ServedLlm
+
+        return ServedLlm(name, endpoint, retries, timeout)
+    from parlai_internal.llm.local import LocalLlm
+
+    return LocalLlm(name)
+
+
+__all__ = ["Completion", "Llm", "LlmTrouble", "Request", "open_llm"]

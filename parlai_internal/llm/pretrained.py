@@ -1,0 +1,22 @@
+"""A Hugging Face model and its tokenizer, ready to run."""
+
+from typing import Any
+
+import torch
+
+from parlai_internal.errors import UserError, first_line
+
+
+def load_pretrained(kind: str, name: str, flag: str) -> tuple[Any, Any]:
+    """`kind` is one of transformers' Auto classes."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        model = getattr(transformers, kind).from_pretrained(name)
+    except (OSError, ValueError, RuntimeError) as error:
+        served = " For a served model, add --endpoint URL." if flag == "--llm" else ""
+        raise UserError(f"{flag} {name}: could not be loaded ({first_line(error)}).{served}") from None
+    return (model.cuda() if torch.cuda.is_available() else model.float()).eval(), tokenizer

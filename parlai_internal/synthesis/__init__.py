@@ -1,0 +1,1 @@
+"""The pipeline that builds a corpus as Conversation Chronicles was built (docs/synthesis.md)."""
