@@ -6,7 +6,7 @@ from itertools import groupby
 import torch
 
 from parlai_internal.errors import UserError
-from parlai_internal.llm.pretrained import load_pretrained
+from parlai_internal.llm.pretrained import load_pretrained, quickly
 from parlai_internal.llm.values import Completion, Messages, Request
 
 
@@ -44,7 +44,8 @@ class LocalLlm:
 
     def complete(self, requests: Sequence[Request]) -> list[Completion]:
         alike = groupby(requests, lambda request: (request.max_tokens, request.temperature))
-        return [completion for _, batch in alike for completion in self._generate(list(batch))]
+        with quickly(self._model):
+            return [completion for _, batch in alike for completion in self._generate(list(batch))]
 
     @torch.no_grad()
     def _generate(self, requests: list[Request]) -> list[Completion]:

@@ -1,10 +1,12 @@
 """A Hugging Face model and its tokenizer, ready to run."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 
 from parlai_internal.errors import UserError, first_line
+from parlai_internal.nn.kernels import has_bf16_kernels
 
 
 def load_pretrained(kind: str, name: str, flag: str) -> tuple[Any, Any]:
@@ -20,3 +22,8 @@ def load_pretrained(kind: str, name: str, flag: str) -> tuple[Any, Any]:
         served = " For a served model, add --endpoint URL." if flag == "--llm" else ""
         raise UserError(f"{flag} {name}: could not be loaded ({first_line(error)}).{served}") from None
     return (model.cuda() if torch.cuda.is_available() else model.float()).eval(), tokenizer
+
+
+def quickly(model: Any) -> AbstractContextManager[Any]:
+    """bf16 on a CPU that has it. Not for scores, which must not depend on the machine."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=model.device.type == "cpu" and has_bf16_kernels())

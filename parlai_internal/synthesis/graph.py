@@ -9,7 +9,7 @@ import torch
 
 from parlai_internal.console import Progress
 from parlai_internal.errors import UserError
-from parlai_internal.llm.pretrained import load_pretrained
+from parlai_internal.llm.pretrained import load_pretrained, quickly
 from parlai_internal.synthesis.ledger import Ledger
 
 _BATCH_SIZE = 32
@@ -69,9 +69,9 @@ class Entailment:
         (model, tokenizer, label), verdicts = self._loaded, []
         for start in range(0, len(hypotheses), _BATCH_SIZE):
             batch = hypotheses[start : start + _BATCH_SIZE]
-            verdicts += (
-                model(**_inputs(model, tokenizer, [premise] * len(batch), batch)).logits.argmax(1) == label
-            ).tolist()
+            with quickly(model):
+                logits = model(**_inputs(model, tokenizer, [premise] * len(batch), batch)).logits
+            verdicts += (logits.argmax(1) == label).tolist()
         return verdicts
 
     def audit(self, events: Sequence[str], edges: dict[int, list[int]], size: int, seed: int) -> dict[str, int]:

@@ -12,6 +12,7 @@ from parlai_internal.agents.markers import plain, tag
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Turn
 from parlai_internal.conversations.relationships import roles
 from parlai_internal.errors import UserError
+from parlai_internal.nn.search import Hypothesis
 from tests import helpers
 from tests.helpers import agent, load, parlai, session, text_of, train, write_corpus
 
@@ -117,6 +118,25 @@ def test_rebot_learns_to_end_a_session(bart, tmp_path, capsys):
     (chat,) = parlai("self_chat -mf", path, task, "--summaries none --outfile", tmp_path / "out.jsonl")
     assert any(len(one.turns) < 12 for one in chat.sessions[1:])
     assert not any("[END]" in turn.text for one in chat.sessions for turn in one.turns)
+
+
+@pytest.mark.parametrize(
+    ("written", "said", "ends"),
+    [("Bye now. [END]", "Bye now.", False), ("Bye. [END] And more", "Bye.", False), ("[END] Bye", "[END]", True)],
+)
+def test_the_end_marker_is_never_part_of_a_reply(bart, monkeypatch, written, said, ends):
+    model, streamed = agent("rebot", bart), []
+    tokens = list(model.dict.codec.encode(written))
+
+    def generate(encoded, prompts, settings):
+        for count in range(1, len(tokens) + 1):
+            settings.on_tokens(0, tokens[:count])
+        return [[Hypothesis(tokens, 0.0)]]
+
+    monkeypatch.setattr(model.model, "generate", generate)
+    (reply,) = model.reply([STATE], on_text=lambda _, text: streamed.append(text))
+    assert (reply.text, reply.ends_session) == (said, ends)
+    assert all(said.startswith(text) and "[" not in text for text in streamed)
 
 
 @pytest.fixture(scope="module")

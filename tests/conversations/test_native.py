@@ -17,10 +17,9 @@ RECORD = {"id": "c", "sessions": [{"turns": [{"speaker": "Zoë", "text": "Hi\u20
 LINE = json.dumps(RECORD, ensure_ascii=False)
 texts = st.text(min_size=1).map(str.strip).filter(bool)
 maybe = st.none() | texts
-sessions = st.builds(
-    Session, st.lists(st.builds(Turn, texts, texts), max_size=3).map(tuple), st.none() | texts.map(Gap), maybe, maybe
-)
-conversations = st.builds(Conversation, texts, st.lists(sessions, min_size=1, max_size=3).map(tuple), maybe)
+turns = st.lists(st.builds(Turn, texts, texts), max_size=3).map(tuple)
+sessions = st.builds(Session, turns, st.none() | texts.map(Gap), maybe, maybe, maybe, st.just(()))
+conversations = st.builds(Conversation, texts, st.lists(sessions, min_size=1, max_size=3).map(tuple), maybe, maybe)
 
 
 def everything(found):

@@ -41,7 +41,7 @@ corpora = st.lists(st.lists(st.text("XYZ", max_size=5), max_size=4), min_size=1,
 def test_targets_are_the_turns_that_the_flags_describe(conversations, speakers, sessions, openings_only):
     expected = []
     for conversation in conversations:
-        names = {"both": "XYZ", "first": conversation.speakers[:1], "second": conversation.speakers[1:2]}[speakers]
+        names = {"first": conversation.speakers[:1], "second": conversation.speakers[1:2]}.get(speakers, "XYZ")
         for number, one in enumerate(conversation.sessions, 1):
             spoken = [turn.text for turn in one.turns if turn.speaker in names and number in (sessions or {number})]
             expected += spoken[:1] if openings_only else spoken

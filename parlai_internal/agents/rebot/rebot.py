@@ -173,11 +173,16 @@ class RebotAgent(MultiSessionAgent):
         return replace(self.search, blocked_phrases=(*self.search.blocked_phrases, torch.tensor([self._end[:1]])))
 
     def _settled_text(self, tokens: list[int]) -> str:
-        return "" if tuple(tokens) == self._end[: len(tokens)] else super()._settled_text(tokens)
+        return "" if tuple(tokens) == self._end[: len(tokens)] else self._before_end(super()._settled_text(tokens))
+
+    def _before_end(self, text: str) -> str:
+        """A model that has trained little may write the marker after a reply, in place of ending the reply."""
+        return text.partition(self.dict.vec2txt(self._end))[0].rstrip()
 
     def _replies(self, states: Sequence[DialogueState], encoded: Encoded, found: list[list[Hypothesis]]) -> list[Reply]:
         ended, ending = self.dict.vec2txt(self._end), Reply(END_OF_SESSION, ends_session=True)
-        return [ending if reply.text == ended else reply for reply in super()._replies(states, encoded, found)]
+        texts = (reply.text for reply in super()._replies(states, encoded, found))
+        return [ending if text.startswith(ended) else Reply(self._before_end(text)) for text in texts]
 
 
 def _digest(turns: tuple[Turn, ...]) -> bytes:

@@ -1,0 +1,99 @@
+"""Stand-ins for language models: an OpenAI-compatible server on loopback, and tiny local models."""
+
+import json
+import re
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import torch
+import transformers
+
+from tests.helpers import save_tokenizer
+
+
+def good_answer(prompt):
+    if "Which of these" in prompt:
+        return "They are probably neighbors."
+    if speakers := re.search(r'begins with "(.*?)" or "(.*?)"', prompt):
+        subject = re.search(r"subject: (.*)", prompt)[1]
+        return f"{speakers[1]} I heard that {subject}\n\n{speakers[2]} Yes, at 10:30."
+    return "They talked. Then they left."
+
+
+@contextmanager
+def endpoint(script=lambda number, prompt: None):
+    """`script` may answer a call with a status, seconds to stall, or changes to the usual choice."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if self.path.endswith("moderations"):
+                return self.send(200, {"results": [{"flagged": "rude" in text} for text in body["input"]]})
+            with lock:
+                server.calls.append(body)
+                number, server.open = len(server.calls), server.open + 1
+                server.most_open = max(server.most_open, server.open)
+            prompt = body["messages"][-1]["content"]
+            plan = script(number, prompt)
+            time.sleep(plan if isinstance(plan, float) else 0.005)
+            with lock:
+                server.open -= 1
+            if isinstance(plan, int):
+                return self.send(plan, {"error": {"message": f"refused {self.headers['Authorization']}"}})
+            choice = {"finish_reason": "stop", "message": {"content": good_answer(prompt)}}
+            choices = [choice | (plan if isinstance(plan, dict) else {})]
+            return self.send(200, {"choices": choices, "usage": {"total_tokens": 100}})
+
+        def send(self, status, body):
+            with suppress(OSError):
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("retry-after-ms", "1")
+                self.end_headers()
+                self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    lock = threading.Lock()
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.open, server.most_open = [], 0, 0
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def _tokenizer(folder, **options):
+    folder.mkdir()
+    save_tokenizer(folder, ["<pad>", "</s>"])
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token="<pad>", eos_token="</s>", **options
+    )
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    return sizes | {"vocab_size": len(tokenizer)}
+
+
+def save_tiny_llm(folder):
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}</s>{% endfor %}assistant:"
+    config = transformers.LlamaConfig(**_tokenizer(folder, chat_template=template), eos_token_id=1)
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_nli(folder, labels):
+    """It always gives its first label."""
+    config = transformers.BertConfig(**_tokenizer(folder), id2label=dict(enumerate(labels)))
+    model = transformers.BertForSequenceClassification(config)
+    model.classifier.bias.data[0] = 10
+    model.save_pretrained(folder)
+    return folder
