@@ -19,7 +19,7 @@ from parlai_internal.conversations.native import to_line
 from parlai_internal.conversations.relationships import RELATIONSHIPS, roles
 
 _TURNS_A_SESSION = 12
-_WORDS = ["we", "should", "really", "talk", "about", "that", "garden", "before", "the", "weekend"]
+WORDS = ["we", "should", "really", "talk", "about", "that", "garden", "before", "the", "weekend"]
 # Runs the task as training does, and reports when the first example came.
 _READER = """
 import sys, time
@@ -43,7 +43,7 @@ def native_line(episode: dict[str, Any]) -> str:
 
 def write_corpus(folder: Path, episodes: int, line: Callable[[dict[str, Any]], str]) -> Path:
     chance = random.Random(0)
-    sentences = [" ".join(chance.choices(_WORDS, k=15)) for _ in range(1000)]
+    sentences = [" ".join(chance.choices(WORDS, k=15)) for _ in range(1000)]
     folder.mkdir()
     with (folder / "train.jsonl").open("w", encoding="utf-8") as file:
         for number in range(episodes):
@@ -63,7 +63,7 @@ def write_corpus(folder: Path, episodes: int, line: Callable[[dict[str, Any]], s
 
 def read(task: str, corpus: Path) -> tuple[float, float]:
     """Seconds to the first example, and peak megabytes after 20,000 more."""
-    flags = ["-t", task, "--corpus", str(corpus), "-dt", "train", "--datapath", str(corpus / "data")]
+    flags = ["-t", task, "--corpus", str(corpus), "-dt", "train", "--datapath", str(corpus.parent / "data")]
     started = time.time()
     with subprocess.Popen([sys.executable, "-c", _READER, *flags], stdout=subprocess.PIPE) as reader:
         assert reader.stdout

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -15,6 +16,7 @@ from parlai_internal.synthesis.embedded import EVENTS
 
 SODA = "allenai/soda"
 _COLUMNS = ("narrative", "event", "text")
+_HEADER = re.compile(rf'(?:^|[,;\t]) *"?(?:{"|".join(_COLUMNS)}) *"? *(?:[,;\t\r\n]|$)', re.IGNORECASE)
 _MAX_CHARACTERS = 2000
 
 
@@ -56,18 +58,22 @@ def _texts(path: Path, encoding: str) -> Iterator[str]:
         for place, record in json_records(path, encoding):
             yield text(record[_column(record)] if isinstance(record, dict) else record, place)
     elif suffix in (".csv", ".tsv"):
-        lines = text_lines(path, encoding)
-        header = next((line for line in lines if line.strip()), "")
-        rows = csv.DictReader(chain([header], lines), delimiter=max(",;\t", key=header.count), strict=True)
-        column = _column(rows.fieldnames or ())
-        for row in rows:
-            if any(row.get(None) or ()):
-                raise BadRecord(
-                    f"line {rows.line_num} has more cells than the header. Put its text in quotation marks."
-                )
-            yield row[column] or ""
+        yield from _table(text_lines(path, encoding))
     else:
         yield from text_lines(path, encoding)
+
+
+def _table(lines: Iterator[str]) -> Iterator[str]:
+    """The header may lie below a title."""
+    above, header = next(((n, line) for n, line in enumerate(lines) if _HEADER.search(line)), (0, ""))
+    rows = csv.DictReader(chain([header], lines), delimiter=max(",;\t", key=header.count), strict=True)
+    column = _column(rows.fieldnames or ())
+    for row in rows:
+        if any(row.get(None) or ()):
+            raise BadRecord(
+                f"line {above + rows.line_num} has more cells than the header. Put its text in quotation marks."
+            )
+        yield row[column] or ""
 
 
 def _parquet(path: Path) -> Iterator[str]:

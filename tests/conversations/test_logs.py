@@ -214,3 +214,10 @@ def test_a_log_trains_after_saying_what_it_holds_and_imports_once(tmp_path, bart
     for added in (200, 0):
         parlai("memory import --file", tmp_path / "log.csv", "--memory", tmp_path / "memory.db")
         assert f"Added {added} new turns for 40 users" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("spelling", ["Assistant:", "assistant.", "\uff41\uff53sistant"])
+def test_a_role_is_the_same_however_it_is_typed(tmp_path, clean, spelling):
+    lines = rows()
+    lines[3][1] = spelling
+    assert read(tmp_path / "log.csv", table([HEADER, *lines])) == clean

@@ -73,7 +73,9 @@ def test_speakers_and_relationships_must_be_of_the_ten():
 def test_events_come_alike_from_each_kind_of_file(tmp_path):
     events = [f"Zoë won, by {number}." for number in range(6)]
     (tmp_path / "a.txt").write_text("\ufeff" + "\r\n\r\n".join(events + events), "utf-8")
-    (tmp_path / "a.csv").write_text("id;Event\n" + "".join(f"1;{event}\n" for event in events), "utf-8")
+    (tmp_path / "a.csv").write_text(
+        "Our events, 2025\n\nid;Event\n" + "".join(f"1;{event}\n" for event in events), "utf-8"
+    )
     write_lines(tmp_path / "a.jsonl", [{"narrative": event} for event in events])
     pyarrow.parquet.write_table(pyarrow.table({"head": events[::-1], "narrative": events}), tmp_path / "a.parquet")
     assert [read_events(str(path), 9, 0, "utf-8") for path in tmp_path.iterdir()] == [events] * 4

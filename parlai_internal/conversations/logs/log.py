@@ -6,6 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timezone
+from functools import lru_cache
 from itertools import pairwise
 
 from parlai_internal.conversations.gaps import Gap
@@ -25,6 +26,13 @@ def _name(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+@lru_cache(maxsize=1024)
+def _role(speaker: str) -> str:
+    """The same for "Assistant:" and "assistant", in any width of letter."""
+    name = unicodedata.normalize("NFKC", speaker).strip().casefold()
+    return name.rstrip(".:") or name
+
+
 class Log:
     def __init__(self, options: LogOptions) -> None:
         self.dropped: Counter[str] = Counter()
@@ -39,8 +47,8 @@ class Log:
 
     def add(self, place: str, user: str, speaker: str, text: str, time: str, session: str | int) -> None:
         """A `session` that is a number is only a record's position, and a silence may still cut it."""
-        role, text, user = _name(speaker).casefold(), text.strip(), _name(user)
-        if role in _NOT_SPOKEN and role != self._options.bot.casefold():
+        role, text, user = _role(speaker), text.strip(), _name(user)
+        if role in _NOT_SPOKEN and role != _role(self._options.bot):
             self.dropped[f"{role} messages"] += 1
         elif not text:
             self.dropped["empty turns"] += 1
@@ -59,7 +67,7 @@ class Log:
     def close(self) -> None:
         """After the last message."""
         self._times, self.users = self._clock.settled(), sorted(self._rows_of)
-        roles, named = set(self._spellings), _name(self._options.bot).casefold()
+        roles, named = set(self._spellings), _role(self._options.bot)
         if named and named not in roles:
             raise UserError(f"--bot {self._options.bot}: no such speaker among {', '.join(sorted(roles))[:200]}.")
         # Whoever alone answers "user" is the bot, whatever it is called.
