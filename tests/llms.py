@@ -14,7 +14,7 @@ from tests.helpers import save_tokenizer
 
 
 def good_answer(prompt):
-    if "Which of these" in prompt:
+    if "What is the relationship" in prompt:
         return "They are probably neighbors."
     if speakers := re.search(r'begins with "(.*?)" or "(.*?)"', prompt):
         subject = re.search(r"subject: (.*)", prompt)[1]
