@@ -29,5 +29,5 @@ demo: install
 	$(BIN)/python tools/demo.py
 
 benchmark: install
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts ctranslate2
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts ctranslate2 rank-bm25
 	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --long "$(LONG)"

@@ -10,7 +10,7 @@ import parlai_internal.scripts  # noqa: F401
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.errors import UserError
 
-PARTS = ("stock", "ctranslate2", "past", "growth", "training", "generation")
+PARTS = ("stock", "ctranslate2", "past", "recall", "growth", "training", "generation")
 
 
 def run(options: argparse.Namespace, scratch: Path) -> None:
@@ -24,6 +24,7 @@ def run(options: argparse.Namespace, scratch: Path) -> None:
         "stock": lambda: replies.against_stock(model, text),
         "ctranslate2": lambda: replies.against_ctranslate2(text, scratch),
         "past": lambda: replies.haht_against_no_past(model, longest, text),
+        "recall": lambda: replies.recall_as_the_past_grows(longest, text),
         "growth": lambda: growth.growth(model, longest, text),
         "training": lambda: batches.training(model, options.corpus),
         "generation": lambda: batches.generation(model, options.corpus),

@@ -59,6 +59,12 @@ def pet_haht(tmp_path_factory, bart, pets):
 
 
 @pytest.fixture(scope="session")
+def pet_recall(tmp_path_factory, bart, pets):
+    path = tmp_path_factory.mktemp("runs") / "recall" / "model"
+    return helpers.train(path, bart, pets, "-m recall -bs 16 -eps 3 --label-truncate 8 --new-layers-lr-scale 5")
+
+
+@pytest.fixture(scope="session")
 def pet_blind(tmp_path_factory, bart, pets):
     path = tmp_path_factory.mktemp("runs") / "no_past" / "model"
     return helpers.train(path, bart, "-m blenderbot -bs 16 -eps 2 --label-truncate 8", pets)

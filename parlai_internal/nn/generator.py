@@ -21,11 +21,15 @@ _CACHED_VECTORS = 8192
 
 
 class Prompt(NamedTuple):
-    """A state in tokens. `past` is grouped as its model needs: by session, or by passage."""
+    """A state in tokens. `past` is grouped as its model needs: by session, or by passage.
+
+    `cues` is whatever else a model wants beside its tokens.
+    """
 
     context: Tokens
     past: tuple[tuple[Tokens, ...], ...] = ()
     past_vocabulary: frozenset[int] = frozenset()
+    cues: Any = None
 
 
 @dataclass
@@ -125,8 +129,10 @@ class Generator(ReplyModel):
             logits[:, self.tokenizer.start] = -torch.inf
         return logits
 
-    def log_probs(self, hidden: Tensor, encoded: Encoded, rows: Tensor, only: Tensor | None = None) -> Tensor:
-        """[N, V], or [N, 1] for the tokens in `only`. `rows` [N] says whose prompt each state answers."""
+    def log_probs(
+        self, hidden: Tensor, encoded: Encoded, rows: Tensor, previous: Tensor, only: Tensor | None = None
+    ) -> Tensor:
+        """[N, V], or [N, 1] for the tokens in `only`. `rows` has each state's prompt, `previous` its last token."""
         log_probs = self.logits(hidden).log_softmax(1)[: len(rows)]
         return log_probs if only is None else log_probs.gather(1, only[:, None])
 
@@ -140,9 +146,10 @@ class Generator(ReplyModel):
     def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
         hidden = self.decode(encoded, replies)
         tokens, packing = pack(replies, self.device)
+        previous = tokens.roll(1).masked_fill(packing.positions == 0, self.decoder_start[-1])
         if self.training:
-            return Scores(-packing.sum(self.log_probs(hidden, encoded, packing.rows, tokens)[:, 0]))
-        log_probs = self.log_probs(hidden, encoded, packing.rows)
+            return Scores(-packing.sum(self.log_probs(hidden, encoded, packing.rows, previous, tokens)[:, 0]))
+        log_probs = self.log_probs(hidden, encoded, packing.rows, previous)
         loss = -packing.sum(log_probs.gather(1, tokens[:, None])[:, 0])
         return Scores(loss, packing.sum((log_probs.argmax(1) == tokens).long()))
 
@@ -162,8 +169,8 @@ class _Decoding:
 
     def first(self) -> Tensor:
         for token in self._model.decoder_start:
-            hidden = self._feed(torch.full_like(self._rows, token))
-        return self._model.log_probs(hidden, self._encoded, self._rows)
+            hidden = self._feed(tokens := torch.full_like(self._rows, token))
+        return self._model.log_probs(hidden, self._encoded, self._rows, tokens)
 
     def next(self, tokens: Tensor, parents: Tensor | None, examples: Tensor | None) -> Tensor:
         if parents is not None:
@@ -171,7 +178,7 @@ class _Decoding:
             self._rows = self._rows[parents]
         if examples is not None:
             self._view.keep(examples)
-        return self._model.log_probs(self._feed(tokens), self._encoded, self._rows)
+        return self._model.log_probs(self._feed(tokens), self._encoded, self._rows, tokens)
 
     def _feed(self, tokens: Tensor) -> Tensor:
         decoder = self._model.decoder

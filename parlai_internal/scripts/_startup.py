@@ -12,11 +12,12 @@ from parlai_internal.agents.haht.haht import HahtAgent
 from parlai_internal.agents.llm.llm import LlmAgent
 from parlai_internal.agents.rebot.rebot import RebotAgent
 from parlai_internal.agents.rebot_summarizer.rebot_summarizer import RebotSummarizerAgent
+from parlai_internal.agents.recall.recall import RecallAgent
 from parlai_internal.compat.options import explain_bad_options
 from parlai_internal.console import say
 from parlai_internal.errors import UserError
 
-for _agent in (HahtAgent, BlenderbotAgent, FidRagAgent, RebotAgent, RebotSummarizerAgent, LlmAgent):
+for _agent in (HahtAgent, BlenderbotAgent, FidRagAgent, RebotAgent, RebotSummarizerAgent, RecallAgent, LlmAgent):
     register_agent(_agent.name)(_agent)
 
 

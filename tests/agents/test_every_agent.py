@@ -17,6 +17,7 @@ MODELS = [
     ("blenderbot", {"paste_past": "both", "speaker_tags": True}),
     ("fid_rag", {"retrieve_by": "turn", "n_docs": 3}),
     ("rebot", {}),
+    ("recall", {}),
 ]
 each_model = pytest.mark.parametrize(("name", "options"), MODELS, ids=str)
 

@@ -17,7 +17,7 @@ def distributions(model, states):
     hidden = network.decode(encoded, [(5,)] * len(states))
     return (
         encoded,
-        network.log_probs(hidden, encoded, torch.arange(len(states))).exp(),
+        network.log_probs(hidden, encoded, torch.arange(len(states)), torch.zeros(len(states))).exp(),
         network.logits(hidden).softmax(1),
     )
 

@@ -156,9 +156,11 @@ class HahtModel(Generator):
         has_past = torch.tensor([bool(prompt.past_vocabulary) for prompt in prompts], device=self.device)
         return EncodedWithHistory(states, packing, pooled, history_log_probs, has_past)
 
-    def log_probs(self, hidden: Tensor, encoded: Encoded, rows: Tensor, only: Tensor | None = None) -> Tensor:
+    def log_probs(
+        self, hidden: Tensor, encoded: Encoded, rows: Tensor, previous: Tensor, only: Tensor | None = None
+    ) -> Tensor:
         """Eq. 4 and 6. Eq. 8 is their sum over the reply, in `score`."""
-        generic = super().log_probs(hidden, encoded, rows, only)
+        generic = super().log_probs(hidden, encoded, rows, previous, only)
         if self.switch is None or not isinstance(encoded, EncodedWithHistory):
             return generic
         table = encoded.history_log_probs
