@@ -37,7 +37,7 @@ def analyse(examples: Sequence[Example], results: dict[str, Results], *, summari
                     report["rows" if "session" in scope else "breakdowns"].append(row)
         if "session" in scope:
             for metric, by_model in estimates.items():
-                report["differences"] += _differences(scope | {"metric": metric}, by_model, results)
+                report["differences"] += differences(scope | {"metric": metric}, by_model, results)
     return report
 
 
@@ -60,7 +60,7 @@ def _scopes(examples: Sequence[Example], summaries: bool) -> Iterator[tuple[Row,
             yield ({"session": group} if by == "session" else {"by": by, "group": group}), np.array(members[group])
 
 
-def _differences(scope: Row, estimates: dict[str, Estimate], results: dict[str, Results]) -> list[Row]:
+def differences(scope: Row, estimates: dict[str, Estimate], results: dict[str, Results]) -> list[Row]:
     """Every model against every other and against each floor; Holm's correction covers these pairs."""
     if scope["metric"] in _NOT_COMPARED:
         return []

@@ -8,6 +8,8 @@ from parlai_internal.evaluation.measures import LOWER_IS_BETTER
 from parlai_internal.evaluation.tables import LABELS, main_metrics
 
 _SERIES = {"all": "All targets", "openings": "Openings"}
+# What a model that is blind to the past scores.
+_BLIND = {"memory-gain": 0, "recall-accuracy": 50}
 
 
 def charts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -17,4 +19,4 @@ def charts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if rows:
             title = f"{LABELS[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
             series = {label: [row for row in rows if row["session"] == key] for key, label in _SERIES.items()}
-            yield title, interval_chart(title, series, "model", line=0 if metric == "memory-gain" else None)
+            yield title, interval_chart(title, series, "model", line=_BLIND.get(metric))

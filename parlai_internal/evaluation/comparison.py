@@ -13,9 +13,11 @@ from parlai_internal.errors import UserError
 from parlai_internal.evaluation import published, tables
 from parlai_internal.evaluation.analysis import analyse
 from parlai_internal.evaluation.contestants import Contestant, parse_models
+from parlai_internal.evaluation.details import Pair, probes
 from parlai_internal.evaluation.floors import best_constant, floors
 from parlai_internal.evaluation.measures import VARIANTS
 from parlai_internal.evaluation.page import page
+from parlai_internal.evaluation.recall import recall_pairs, recall_rows
 from parlai_internal.evaluation.running import Runner
 from parlai_internal.files import write_json, write_text
 from parlai_internal.tasks.loading import open_task
@@ -43,7 +45,10 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
 
     notes = ["The sample corpus is model-written."] if isinstance(teacher, SampleTeacher) else []
     examples = list(teacher.targets)
-    runner = Runner(_messages(teacher, examples, notes), out / "results", opt["batchsize"])
+    pairs = _recall_pairs(opt, teacher, examples, notes)
+    asked = ([teacher.message(one, "eval_labels") for one in probes(examples[pair.example], pair)] for pair in pairs)
+    by_kind = list(zip(*asked, strict=True))
+    runner = Runner(_messages(teacher, examples, notes), by_kind, out / "results", opt["batchsize"])
     with quiet_unless(opt["verbose"]):
         results = {contestant.name: runner.results(contestant) for contestant in contestants}
     results |= floors(examples, _constant_reply(teacher, notes), summaries=summaries)
@@ -56,6 +61,8 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
             else "Rows marked (published) are copied from the HAHT paper's Tables 2, 4 and 5, not measured here."
         )
     analysis = analyse(examples, results, summaries=summaries)
+    for part, row in recall_rows(examples, pairs, results) if pairs else ():
+        analysis[part].append(row)
     used = {row["metric"] for row in analysis["rows"]}
     report = {
         "version": REPORT_VERSION,
@@ -92,12 +99,29 @@ def open_targets(opt: Opt) -> MultiSessionTeacher:
         raise UserError("Name a task with -t, such as -t internal:sample.")
     if opt["batchsize"] < 1:
         raise UserError(f"--batchsize {opt['batchsize']}: must be at least 1.")
+    if opt["recall_pairs"] < 0:
+        raise UserError(f"--recall-pairs {opt['recall_pairs']}: must be at least 0.")
     teacher = open_task(opt)
+    if opt["recall_pairs"] and teacher.teaches_summaries:
+        raise UserError("--recall-pairs needs a task of replies, not summaries.")
     if teacher.targets.selection.past != "own":
         raise UserError("--past does not apply here: compare runs own, none and swapped itself.")
     if teacher.targets.selection.session_ends:
         raise UserError("--end-targets does not apply here: every model gets the same targets, without [END].")
     return teacher
+
+
+def _recall_pairs(opt: Opt, teacher: MultiSessionTeacher, examples: list[Example], notes: list[str]) -> list[Pair]:
+    if not opt["recall_pairs"]:
+        return []
+    folder = Path(opt["out"], "results")
+    pairs = recall_pairs(teacher.targets.corpus, examples, opt["recall_pairs"], opt["recall_lm"], folder)
+    notes.append(
+        f"The recall test has {len(pairs):,} pairs, with replacements chosen by {Path(opt['recall_lm']).name}."
+        if pairs
+        else "There is no recall test, because no target reuses a rare word that could be replaced."
+    )
+    return pairs
 
 
 def _messages(teacher: MultiSessionTeacher, examples: list[Example], notes: list[str]) -> dict[str, list[Message]]:

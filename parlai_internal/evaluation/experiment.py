@@ -21,16 +21,29 @@ def run_experiment(recipe: Recipe, out: Path) -> dict[str, Any]:
     # A missing test split should stop the experiment now, not after a day of training.
     open_targets(recipe.compare)
     folders = {name: out / "models" / name for name in recipe.models}
-    missing = [name for name, training in recipe.models.items() if not _is_finished(training, folders[name])]
-    for name, training in recipe.models.items():
-        say(f"== {name}{'' if name in missing else ': already trained'} ==")
-        if name in missing:
-            _record(training, folders[name], finished=False)
-            _train(training, folders[name] / "model")
-            _record(training, folders[name], finished=True)
+    runs = {folders[name]: training for name, training in recipe.models.items()}
+    if recipe.warm_start:
+        start = out / "warm-start"
+        runs = {start: recipe.warm_start} | {
+            folder: _after(recipe.warm_start, training, start / "model") for folder, training in runs.items()
+        }
+    missing = [folder for folder, training in runs.items() if not _is_finished(training, folder)]
+    for folder, training in runs.items():
+        say(f"== {folder.name}{'' if folder in missing else ': already trained'} ==")
+        if folder in missing:
+            _record(training, folder, finished=False)
+            _train(training, folder / "model")
+            _record(training, folder, finished=True)
             gc.collect()
     say("== comparison ==")
     return compare(Opt(recipe.compare, out=str(out)), {name: str(path / "model") for name, path in folders.items()})
+
+
+def _after(warm_start: Training, training: Training, weights: Path) -> Training:
+    """A model's settings include its warm start's, so that a change there is noticed too."""
+    opt = Opt(training.opt, backbone=str(weights), override=training.opt["override"] | {"backbone": str(weights)})
+    inherited = [f"warm-start {setting}" for setting in _settings(warm_start)]
+    return training._replace(opt=opt, arguments=training.arguments + inherited)
 
 
 def _settings(training: Training) -> list[str]:

@@ -15,6 +15,8 @@ from parlai_internal.evaluation.bootstrap import Statistic
 VARIANTS = metrics.VARIANTS | {
     "memory-gain": "percent by which perplexity with the true past lies below the lower of none and swapped, "
     "on targets that have a past",
+    "recall-accuracy": "percent of choices between a turn and the same with a remembered word replaced that follow "
+    "the past given; 50 for a model blind to the past",
     "ppl-own": "perplexity with the true past, on targets that have a past",
     "ppl-none": "perplexity with no past, on targets that have a past",
     "ppl-swapped": "perplexity with another conversation's past, on targets that have a past",
@@ -33,13 +35,14 @@ class Results:
     retrieved: list[Any] = field(default_factory=list)
     tokens: list[float] = field(default_factory=list)
     losses: dict[str, list[float]] = field(default_factory=dict)  # by --past
+    probes: list[list[float]] = field(default_factory=list)  # the recall test's four losses, by pair
 
 
 def _ratio(sums: np.ndarray) -> np.ndarray:
     return np.divide(sums[:, 0], sums[:, 1], out=np.zeros(len(sums)), where=sums[:, 1] > 0)
 
 
-def _percent(sums: np.ndarray) -> np.ndarray:
+def percent(sums: np.ndarray) -> np.ndarray:
     return 100 * _ratio(sums)
 
 
@@ -76,7 +79,7 @@ class Measures:
             self._always["ppl-word"] = _columns(losses["own"], words), _perplexity
         for name in overlaps[0]:
             if summaries or name not in _SUMMARIES_ONLY:
-                self._always[name] = _columns([scores[name] for scores in overlaps], 1), _percent
+                self._always[name] = _columns([scores[name] for scores in overlaps], 1), percent
         self._always["sacrebleu"] = np.array([metrics.bleu_counts(*pair) for pair in pairs]), _corpus_bleu
         self._always["length"] = _columns([len(reply.split()) for reply in results.replies], 1), _ratio
         if "swapped" in losses:
@@ -104,4 +107,4 @@ def _distinct(replies: Sequence[Sequence[Any]]) -> Measure:
     """An n-gram used k times earns 1/k each time, so the credits add up to the number of different ones."""
     uses = Counter(ngram for reply in replies for ngram in reply)
     credits = [sum(1 / uses[ngram] for ngram in reply) for reply in replies]
-    return _columns(credits, [len(reply) for reply in replies]), _percent
+    return _columns(credits, [len(reply) for reply in replies]), percent

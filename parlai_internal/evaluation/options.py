@@ -12,6 +12,8 @@ def compare_parser() -> ParlaiParser:
     add("--out", help="Folder for the report and the per-example results")
     add("--decoding", help='A preset for every model, or "own". Default: decode/greedy; for summaries, own')
     add("--backbone", help="Weights for models that are given by agent name, such as blenderbot")
+    add("--recall-pairs", type=int, default=0, help="Run the recall test on up to this many remembered words")
+    add("--recall-lm", default="distilbert/distilgpt2", help="The language model that picks their replacements")
     add_llm_flags(add)
     add("--no-cuda", action="store_true", help="Stay on the CPU")
     parser.set_defaults(datatype="test", batchsize=16)

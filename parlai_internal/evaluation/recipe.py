@@ -17,7 +17,7 @@ from parlai_internal.evaluation.options import compare_parser
 from parlai_internal.yaml_file import YamlFile, unknown_key
 
 VERSION = "1"
-_SECTIONS = ("version", "data", "train", "models", "compare")
+_SECTIONS = ("version", "data", "train", "warm-start", "models", "compare")
 _ALIASES = {"preset": "init-opt"}
 _SET_BY_THE_EXPERIMENT = ("model-file", "models", "out")
 
@@ -42,6 +42,7 @@ class Training(NamedTuple):
 class Recipe:
     models: dict[str, Training]
     compare: Opt
+    warm_start: Training | None
 
 
 def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> Recipe:
@@ -56,16 +57,26 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
     for name, (place, node) in reader.mapping(sections.get("models")).items():
         if not re.fullmatch(r"\w[\w.-]*", name):
             raise UserError(f"{place}: a model's name is also a folder's, so \"{name}\" will not do.")
-        settings = common | shared | reader.settings(node) | _typed(train)
-        untrained = settings.pop("untrained", Setting("false", place))
-        if untrained.value.lower() not in ("true", "false"):
-            raise UserError(f'{untrained.place}: "untrained" is true or false.')
-        if not {"model", "init-opt"} & set(settings):
-            raise UserError(f'{place}: {name} needs a "model" or a "preset".')
-        models[name] = Training(*_parse(train_parser, settings), untrained.value.lower() == "true")
+        own = reader.settings(node)
+        if "warm-start" in sections and "backbone" in own:
+            raise UserError(f'{own["backbone"].place}: with a "warm-start", every model starts from that.')
+        models[name] = _training(name, place, common | shared | own | _typed(train))
     if not models:
         raise UserError(f'{path}: "models" names no model.')
-    return Recipe(models, _parse(compare_parser, common | reader.settings(sections.get("compare")))[0])
+    warm_start = None
+    if "warm-start" in sections:
+        settings = common | shared | reader.settings(sections["warm-start"]) | _typed(train)
+        warm_start = _training("the warm start", reader.place_of(["warm-start"]), settings)
+    return Recipe(models, _parse(compare_parser, common | reader.settings(sections.get("compare")))[0], warm_start)
+
+
+def _training(name: str, place: str, settings: Settings) -> Training:
+    untrained = settings.pop("untrained", Setting("false", place))
+    if untrained.value.lower() not in ("true", "false"):
+        raise UserError(f'{untrained.place}: "untrained" is true or false.')
+    if not {"model", "init-opt"} & set(settings):
+        raise UserError(f'{place}: {name} needs a "model" or a "preset".')
+    return Training(*_parse(train_parser, settings), untrained.value.lower() == "true")
 
 
 def _typed(flags: dict[str, str]) -> Settings:

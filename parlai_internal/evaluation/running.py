@@ -24,9 +24,11 @@ _RESULTS_VERSION = 1
 
 
 class Runner:
-    """`messages` holds the same examples under each `--past`."""
+    """`messages` holds the same examples under each `--past`, and `probes` the recall test's."""
 
-    def __init__(self, messages: dict[str, list[Message]], folder: Path, batch_size: int) -> None:
+    def __init__(
+        self, messages: dict[str, list[Message]], probes: Sequence[Sequence[Message]], folder: Path, batch_size: int
+    ) -> None:
         self._folder, self._batch_size = folder, batch_size
         self._has_past = [bool(message["state"].past) for message in messages["own"]]
         # An example with no past is the same under every condition.
@@ -34,19 +36,22 @@ class Runner:
             past: [one for one, has_past in zip(asked, self._has_past, strict=True) if has_past or past == "own"]
             for past, asked in messages.items()
         }
-        self._digests = {past: _digest(asked) for past, asked in self._messages.items()}
+        self._other_pasts = list(messages)[1:]
+        self._probes = [f"recall test {number} of {len(probes)}" for number in range(1, len(probes) + 1)]
+        self._messages |= dict(zip(self._probes, map(list, probes), strict=True))
+        self._digests = {past: digest(asked) for past, asked in self._messages.items()}
 
     def results(self, contestant: Contestant) -> Results:
         fingerprint, agent = contestant.fingerprint(), cache(contestant.open)
 
         def answers(past: str) -> list[dict[str, Any]]:
-            key = _digest([_RESULTS_VERSION, fingerprint, self._digests[past], past])
-            path = self._folder / f"{key[:24]}.json"
+            key = digest([_RESULTS_VERSION, fingerprint, self._digests[past], past])
+            path, part = self._folder / f"{key[:24]}.json", past if past in self._probes else f"past {past}"
             with suppress(FileNotFoundError, ValueError):
                 kept = json.loads(path.read_bytes())["examples"]
-                say(f"{contestant.name}, past {past}: using saved results.")
+                say(f"{contestant.name}, {part}: using saved results.")
                 return kept
-            say(f"{contestant.name}, past {past}: running {len(self._messages[past]):,} examples.")
+            say(f"{contestant.name}, {part}: running {len(self._messages[past]):,} examples.")
             found = self._run(agent(), self._messages[past], contestant.name, generate=past == "own")
             write_json(path, {"version": _RESULTS_VERSION, "model": contestant.name, "past": past, "examples": found})
             return found
@@ -56,10 +61,11 @@ class Runner:
         if all(one["tokens"] for one in own):
             results.tokens = [one["tokens"] for one in own]
             results.losses["own"] = [one["loss"] for one in own]
-            for past in list(self._messages)[1:]:
+            for past in self._other_pasts:
                 others = iter(answers(past))
                 pairs = zip(own, self._has_past, strict=True)
                 results.losses[past] = [(next(others) if has_past else one)["loss"] for one, has_past in pairs]
+            results.probes = [[one["loss"] for one in answers(probe)] for probe in self._probes]
         return results
 
     def _run(self, agent: Any, messages: list[Message], name: str, *, generate: bool) -> list[dict[str, Any]]:
@@ -79,11 +85,11 @@ class Runner:
         return [answers[number] for number in range(len(messages))]
 
 
-def _digest(values: Sequence[Any]) -> str:
-    digest = hashlib.sha256()
+def digest(values: Sequence[Any]) -> str:
+    hashed = hashlib.sha256()
     for value in values:
-        digest.update(json.dumps(value).encode())
-    return digest.hexdigest()
+        hashed.update(json.dumps(value).encode())
+    return hashed.hexdigest()
 
 
 def _act(agent: Any, messages: list[Message]) -> list[Message]:

@@ -10,6 +10,7 @@ LABELS = {
     "ppl": "Perplexity",
     "ppl-word": "Perplexity / word",
     "memory-gain": "Memory gain %",
+    "recall-accuracy": "Recall accuracy %",
     "bleu-2": "BLEU-2",
     "bleu-3": "BLEU-3",
     "rouge-l": "ROUGE-L recall",
@@ -25,11 +26,16 @@ LABELS = {
     "ppl-none": "No past",
     "ppl-swapped": "Swapped past",
 }
-_MAIN = ("ppl", "memory-gain", "bleu-2", "bleu-3", "rouge-l")
+_MAIN = ("ppl", "memory-gain", "recall-accuracy", "bleu-2", "bleu-3", "rouge-l")
 _MAIN_FOR_SUMMARIES = ("ppl", "rouge-1-f1", "rouge-2-f1", "rouge-l-f1")
 _OTHER = ("ppl-word", "rouge-l-f1", "sacrebleu", "f1", "distinct-1", "distinct-2", "length")
 _MEMORY = ("ppl-own", "ppl-none", "ppl-swapped", "memory-gain")
-_BREAKDOWNS = {"openings": "Openings of session {}", "relationship": "Relationship: {}", "interval": "Interval: {}"}
+_BREAKDOWNS = {
+    "openings": "Openings of session {}",
+    "relationship": "Relationship: {}",
+    "interval": "Interval: {}",
+    "distance": "Sessions since the word was said: {}",
+}
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from parlai_internal.agents.training import ResumableTrainLoop
 from parlai_internal.errors import UserError
 from parlai_internal.evaluation.recipe import read_recipe
-from tests.helpers import ROOT, parlai
+from tests.helpers import ROOT, agent, load, losses, parlai, varied_states
 
 RECIPE = """\
 data:
@@ -99,3 +100,17 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "windows.yaml").write_bytes(RECIPE.replace("\n", "\r\n").encode(encoding))
     clean, windows = (read(tmp_path / name).models["second"].arguments for name in ("clean.yaml", "windows.yaml"))
     assert clean == windows
+
+
+def test_every_model_starts_from_the_warm_start(tmp_path, bart):
+    recipe = RECIPE.replace("models:", "warm-start: {model: blenderbot, learningrate: 0.01}\nmodels:")
+    recipe = recipe.replace("{model: blenderbot}", "{model: blenderbot, untrained: true}")
+    (tmp_path / "recipe.yaml").write_text(recipe)
+    arguments = ["experiment --recipe", tmp_path / "recipe.yaml", "--out", tmp_path, "--backbone", bart]
+    assert [one["name"] for one in parlai(*arguments)["models"]] == ["first", "second"]
+    warm, first = (losses(load(tmp_path / one / "model"), varied_states()) for one in ("warm-start", "models/first"))
+    assert warm == first != losses(agent("blenderbot", bart), varied_states())
+    shutil.rmtree(tmp_path / "warm-start")
+    (tmp_path / "recipe.yaml").write_text(recipe.replace("0.01", "0.02"))
+    with pytest.raises(UserError, match=r"first was trained with other settings \(warm-start --learningrate"):
+        parlai(*arguments)
