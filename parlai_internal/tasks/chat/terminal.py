@@ -179,7 +179,7 @@ class TerminalChat:
 
     def _show_retrieved(self, _: str) -> None:
         if not self._last_reply.retrieved:
-            raise UserError("Nothing was retrieved. Only -m recall and -m fid_rag retrieve, and only once there is a past.")
+            raise UserError("Nothing was retrieved. Only recall and fid_rag retrieve, and only once there is a past.")
         for session, turn, probability, text in self._last_reply.retrieved:
             place = f"session {session}" + (f", turn {turn}" if turn else "")
             _show(f"  {probability:4.0%}  {place}: {text}".replace("\n", " / "))
