@@ -1,18 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: install test lint demo benchmark
+.PHONY: install test lint pytest programs demo benchmark
 
 install: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps parlai==1.7.2 --editable .
+	$(PIP) --no-compile -r requirements.txt
+	@# pip compiles on one core, tests and all. Torch has a file for a later Python, which cannot compile.
+	$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib || true
+	$(PIP) --no-deps parlai==1.7.2 --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts -r requirements-dev.txt
+	$(PIP) --no-warn-conflicts -r requirements-dev.txt
 	touch $@
 
 lint: .venv/installed-dev
@@ -21,13 +24,18 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+programs:
 	tools/ensure_programs.sh
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+pytest: .venv/installed-dev programs
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadscope
+
+test:
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 demo: install
 	$(BIN)/python tools/demo.py
 
 benchmark: install
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts ctranslate2 rank-bm25
+	$(PIP) --no-warn-conflicts ctranslate2 rank-bm25
 	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --long "$(LONG)"

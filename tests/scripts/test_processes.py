@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -24,6 +25,14 @@ def assert_same_weights(first, second):
     torch.testing.assert_close(weights(first), weights(second), atol=2e-5, rtol=1e-4)
 
 
+@pytest.fixture
+def _forked_workers(monkeypatch):
+    """Workers that fork from one server spare each test their imports. Their output is then not captured."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["parlai_internal.scripts._processes", "torch._dynamo", "transformers.models.t5"])
+    monkeypatch.setattr("parlai_internal.scripts._processes.get_context", lambda _: context)
+
+
 def in_two(path, backbone, *flags):
     return parlai("multiprocessing_train --distributed-world-size 2 -mf", path, "--backbone", backbone, *flags)[0]
 
@@ -39,6 +48,7 @@ def in_two(path, backbone, *flags):
         "-m rebot_summarizer -t internal:sample:summary --checkpoint-activations true",
     ],
 )
+@pytest.mark.usefixtures("_forked_workers")
 def test_two_processes_match_one_with_the_doubled_batch(tmp_path, bart, t5, flags):
     backbone = t5 if "summarizer" in flags else bart
     valid = in_two(tmp_path / "two", backbone, TASK, STEPS, flags, "-bs 2")
@@ -48,6 +58,7 @@ def test_two_processes_match_one_with_the_doubled_batch(tmp_path, bart, t5, flag
     assert valid["exs"] == expected["exs"] and valid["ppl"] == pytest.approx(expected["ppl"], rel=1e-4)
 
 
+@pytest.mark.usefixtures("_forked_workers")
 def test_a_run_goes_on_under_another_number_of_processes(tmp_path, bart):
     flags = [TASK, "-m haht --no-cuda --adam-eps 1e-3"]
     train(tmp_path / "whole", bart, *flags, "-bs 4 -tstep 6")
@@ -57,6 +68,7 @@ def test_a_run_goes_on_under_another_number_of_processes(tmp_path, bart):
     assert_same_weights(tmp_path / "moved", tmp_path / "whole")
 
 
+@pytest.mark.usefixtures("_forked_workers")
 def test_sharded_evaluation_counts_each_example_once(pet_haht, pets):
     flags = ["--no-cuda -mf", pet_haht, pets, "--max-conversations 7 --past none"]
     alone, shared = parlai("eval_model", *flags), parlai("multiprocessing_eval", *flags)

@@ -1,7 +1,6 @@
 """A vocabulary's tokens, grouped so that "dog", " Dog" and " dogs" count as one word."""
 
 import numpy as np
-from nltk.stem import PorterStemmer
 
 from parlai_internal.zoo.tokenizers import Tokenizer
 
@@ -13,6 +12,8 @@ class Words:
     """A word's number is that of its first token."""
 
     def __init__(self, tokenizer: Tokenizer, size: int) -> None:
+        from nltk.stem import PorterStemmer
+
         stem, first = PorterStemmer().stem, dict[str, int]()
         stems = (stem(tokenizer.decode([token]).casefold()) for token in range(size))
         self.size = size
