@@ -12,7 +12,8 @@ from parlai_internal.database import DatabaseTrouble
 from parlai_internal.memory.speaker import ChatModel, Question, Speaker
 from parlai_internal.memory.store import MemoryStore
 
-_SECONDS_TO_GATHER = 0.08
+# A batch waits for those it expects for this share of the last one's time, within these limits in seconds.
+_SHARE_TO_GATHER, _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 0.08, 0.5
 _SECONDS_BETWEEN_CHECKS = 1.0
 
 _Job = tuple[Question, Future[Reply]]
@@ -38,11 +39,13 @@ class BatchingSpeaker(Speaker):
         self._thread.join()
 
     def _work(self) -> None:
-        expected = 1
+        expected, took = 1, 0.0
         while True:
-            batch = self._gather(expected)
+            batch = self._gather(expected, min(max(took * _SHARE_TO_GATHER, _SHORTEST_WAIT), _LONGEST_WAIT))
             if jobs := [job for job in batch if job]:
+                started = time.monotonic()
                 self._run(jobs)
+                took = time.monotonic() - started
             else:
                 with suppress(DatabaseTrouble):
                     self.heed_erasures()
@@ -51,11 +54,11 @@ class BatchingSpeaker(Speaker):
             # Those just answered may ask again at once. A lone user is never kept waiting for company.
             expected = len(jobs) + self._jobs.qsize()
 
-    def _gather(self, expected: int) -> list[_Job | None]:
+    def _gather(self, expected: int, seconds: float) -> list[_Job | None]:
         batch = []
         with suppress(queue.Empty):
             batch.append(self._jobs.get(timeout=_SECONDS_BETWEEN_CHECKS))
-            deadline = time.monotonic() + _SECONDS_TO_GATHER
+            deadline = time.monotonic() + seconds
             while len(batch) < self._batch_size:
                 patience = max(0, deadline - time.monotonic()) if len(batch) < expected else 0
                 batch.append(self._jobs.get(timeout=patience))
