@@ -10,16 +10,40 @@ cd "$work"
 PATH="$work/environment/bin:$PATH"
 pip="pip --quiet --disable-pip-version-check"
 
+# Starts the server that the other arguments give, and asks it for its page and for the first argument.
+serves() {
+    route=$1
+    shift
+    : >server.log
+    parlai "$@" --port 0 >server.log 2>&1 &
+    server=$!
+    until address=$(grep -m1 -o 'http://127.0.0.1:[0-9]*' server.log); do
+        kill -0 $server || { cat server.log; exit 1; }
+        sleep 1
+    done
+    status=0
+    curl --fail --silent --show-error --noproxy '*' "$address/" "$address$route" --fail-early >/dev/null || status=$?
+    kill $server
+    wait $server || true
+    return $status
+}
+
 use() {
     mkdir "$1"
     cd "$1"
+    export XDG_DATA_HOME="$PWD"
     parlai display_data -t internal:sample -n 1 | grep "model-written"
     # The first format fixture is a whole tiny model, so nothing is downloaded.
     parlai train_model -o haht/paper --backbone "$repository/tests/fixtures/checkpoint-v1/model" \
         -t internal:sample --max-conversations 4 --max-train-steps 2 --label-truncate 8 -mf haht/model
     parlai compare --models haht/model -t internal:sample --max-conversations 4 --out report >/dev/null
     grep -q "<svg" report/report.html
-    printf 'Hello\n/new 3 days\nHello again\n' | parlai interactive -mf haht/model -o decode/beam | grep "Session 2"
+    printf 'Hello\n/new 3 days\nHello again\n' | parlai interactive -mf haht/model -o decode/beam --user ana | grep "Session 2"
+    parlai memory export --user ana | grep -q "Hello again"
+    serves /static/chat.js serve -mf haht/model
+    serves /api/about human_eval serve --study "$repository/recipes/studies/demo.yaml"
+    parlai human_eval report --study "$repository/recipes/studies/demo.yaml" | grep -i "no ratings yet"
+    parlai build_chronicles --episodes 4 --dry-run true | grep "tokens"
     cd ..
     echo "The install from $1 works."
 }
