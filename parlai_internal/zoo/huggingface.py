@@ -7,6 +7,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.zoo.checkpoint import Backbone
 from parlai_internal.zoo.conversion import measure, to_parlai_names
 from parlai_internal.zoo.hub import ModelFiles, byte_level_bpe
+from parlai_internal.zoo.tokenizers import read_definition
 
 _VARIANTS = {"bart": "bart", "blenderbot": "prelayernorm", "blenderbot-small": "xlm"}
 # T5 has relative positions and so no limit of its own; this is the length it was trained on.
@@ -62,14 +63,13 @@ def _t5(files: ModelFiles, config: dict[str, Any]) -> Backbone:
 
 
 def _fast_tokenizer(files: ModelFiles, family: str) -> dict[str, Any]:
-    import tokenizers
 
     if family == "t5" or files.find("tokenizer.json"):
         definition = files.json("tokenizer.json")
     else:
         vocabulary, merges = files.require("vocab.json"), files.require("merges.txt")
         definition = byte_level_bpe(vocabulary, merges, add_prefix_space=family == "blenderbot")
-    unknown = tokenizers.Tokenizer.from_str(json.dumps(definition)).token_to_id("<unk>")
+    unknown = read_definition(json.dumps(definition)).token_to_id("<unk>")
     if unknown is None:
         raise UserError("its tokenizer has no <unk> token.")
     # Without these entries a typed "</s>" is spelled out like any other text.

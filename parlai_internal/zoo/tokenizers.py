@@ -1,6 +1,7 @@
 """Tokenizers that are rebuilt from one JSON value, so a saved model needs no other download."""
 
 import io
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -35,14 +36,28 @@ class Tokenizer(ABC):
     def _text(self, tokens: list[int]) -> str: ...
 
 
+def _in_older_spelling(part: dict[str, Any]) -> dict[str, Any]:
+    if part.get("type") == "Metaspace":
+        return {"add_prefix_space": part.get("prepend_scheme") != "never"} | part
+    merges = part.get("merges")
+    if isinstance(merges, list) and all(isinstance(pair, list) and " " not in "".join(pair) for pair in merges):
+        return part | {"merges": [" ".join(pair) for pair in merges]}
+    return part
+
+
+def read_definition(text: str) -> Any:
+    """A plain pip install has `tokenizers` 0.15, which cannot read later releases' spelling. They read its own."""
+    import tokenizers
+
+    return tokenizers.Tokenizer.from_str(json.dumps(json.loads(text, object_hook=_in_older_spelling)))
+
+
 class HuggingFaceTokenizer(Tokenizer):
     """`ids`, if given, maps the tokenizer's own ids to the model's."""
 
     def __init__(self, spec: dict[str, Any]) -> None:
-        import tokenizers
-
         super().__init__(spec)
-        self._inner = tokenizers.Tokenizer.from_str(spec["json"])
+        self._inner = read_definition(spec["json"])
         self._inner.no_padding()
         self._inner.no_truncation()
         self._to_model = spec.get("ids") or range(self._inner.get_vocab_size())
