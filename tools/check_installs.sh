@@ -37,7 +37,7 @@ use() {
     parlai train_model -o haht/paper --backbone "$repository/tests/fixtures/checkpoint-v1/model" \
         -t internal:sample --max-conversations 4 --max-train-steps 2 --label-truncate 8 -mf haht/model
     parlai compare --models haht/model -t internal:sample --max-conversations 4 --out report >/dev/null
-    grep -q "<svg" report/report.html
+    grep -q "image/svg" report/report.html
     printf 'Hello\n/new 3 days\nHello again\n' | parlai interactive -mf haht/model -o decode/beam --user ana | grep "Session 2"
     parlai memory export --user ana | grep -q "Hello again"
     serves /static/chat.js serve -mf haht/model
