@@ -31,14 +31,17 @@ def analyse(examples: Sequence[Example], results: dict[str, Results], *, summari
             for model, own in measures.items():
                 for metric, measure in take(own, subset).items():
                     estimate = estimates[metric][model] = bootstrap.estimate(*measure)
-                    low, high = estimate.interval()
-                    numbers = {"value": estimate.value, "low": low, "high": high, "n": len(subset)}
-                    row = {"model": model, **scope, "metric": metric, **numbers}
+                    row = score_row(model, scope, metric, estimate, len(subset))
                     report["rows" if "session" in scope else "breakdowns"].append(row)
         if "session" in scope:
             for metric, by_model in estimates.items():
                 report["differences"] += differences(scope | {"metric": metric}, by_model, results)
     return report
+
+
+def score_row(model: str, scope: Row, metric: str, estimate: Estimate, count: int) -> Row:
+    low, high = estimate.interval()
+    return {"model": model, **scope, "metric": metric, "value": estimate.value, "low": low, "high": high, "n": count}
 
 
 def _scopes(examples: Sequence[Example], summaries: bool) -> Iterator[tuple[Row, np.ndarray]]:

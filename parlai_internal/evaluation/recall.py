@@ -11,7 +11,7 @@ import numpy as np
 
 from parlai_internal.console import Progress
 from parlai_internal.conversations.corpus import Corpus
-from parlai_internal.evaluation.analysis import differences
+from parlai_internal.evaluation.analysis import differences, score_row
 from parlai_internal.evaluation.bootstrap import Bootstrap
 from parlai_internal.evaluation.details import Pair, credit, find_pairs
 from parlai_internal.evaluation.measures import Results, percent
@@ -58,8 +58,6 @@ def recall_rows(
         bootstrap = Bootstrap(owners[chosen])
         estimates = {name: bootstrap.estimate(counts[chosen], percent) for name, counts in credits.items()}
         for name, estimate in estimates.items():
-            low, high = estimate.interval()
-            numbers = {"value": estimate.value, "low": low, "high": high, "n": len(chosen)}
-            yield "breakdowns" if distance else "rows", {"model": name, **scope, "metric": METRIC, **numbers}
+            yield "breakdowns" if distance else "rows", score_row(name, scope, METRIC, estimate, len(chosen))
         if not distance:
             yield from (("differences", row) for row in differences(scope | {"metric": METRIC}, estimates, results))

@@ -44,13 +44,14 @@ def _sentences(session: Session) -> Iterator[Turn]:
 
 def read_session(session: Session, speaker: str, framing: Framing, words: Words) -> Reading:
     said = [*session.turns, *_sentences(session)]
+    pieces = framing.turns(said, speaker)
     passages, kinds = [], []
-    for number, (turn, (marker, text)) in enumerate(zip(said, framing.turns(said, speaker), strict=True), 1):
+    for number, (turn, (marker, text)) in enumerate(zip(said, pieces, strict=True), 1):
         is_note = number > len(session.turns)
         piece = (marker if turn.speaker else framing.encode("Note:"), text[:_LONGEST_PASSAGE])
         passages.append(Passage(None if is_note else number, turn.text, piece))
         kinds.append((OWN_NOTE if is_note else OWN_TURN) + (turn.speaker != speaker))
-    texts = [text for _, text in framing.turns(said, speaker)]
+    texts = [text for _, text in pieces]
     tokens = np.array([token for text in texts for token in text], dtype=np.int64)
     owners = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     is_first = np.zeros(len(tokens), dtype=bool)
