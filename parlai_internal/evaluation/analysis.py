@@ -10,21 +10,28 @@ import numpy as np
 from parlai_internal.conversations.gaps import INTERVALS
 from parlai_internal.evaluation.bootstrap import Bootstrap, Estimate, holm
 from parlai_internal.evaluation.measures import Measures, Results
+from parlai_internal.evaluation.sampling import Sample
 from parlai_internal.tasks.targets import Example
 
 Row = dict[str, Any]
 _NOT_COMPARED = ("ppl-own", "ppl-none", "ppl-swapped")
 
 
-def analyse(examples: Sequence[Example], results: dict[str, Results], *, summaries: bool) -> dict[str, list[Row]]:
+def analyse(
+    examples: Sequence[Example], sample: Sample, results: dict[str, Results], *, summaries: bool
+) -> dict[str, list[Row]]:
     targets = [example.target for example in examples]
     measures = {name: Measures(one, targets, summaries=summaries) for name, one in results.items()}
     owners = np.array([example.conversation for example in examples])
     has_past = np.array([bool(example.state.past) for example in examples])
     report: dict[str, list[Row]] = {"rows": [], "breakdowns": [], "differences": []}
-    for scope, chosen in _scopes(examples, summaries):
+    for scope, chosen in _scopes(examples, sample.drawn, summaries):
         estimates: dict[str, dict[str, Estimate]] = defaultdict(dict)
-        for subset, take in ((chosen, Measures.over), (chosen[has_past[chosen]], Measures.of_memory)):
+        for subset, take in (
+            (chosen, Measures.of_losses),
+            (chosen[sample.answered[chosen]], Measures.of_replies),
+            (chosen[has_past[chosen]], Measures.of_memory),
+        ):
             if not len(subset):
                 continue
             bootstrap = Bootstrap(owners[subset])
@@ -44,16 +51,18 @@ def score_row(model: str, scope: Row, metric: str, estimate: Estimate, count: in
     return {"model": model, **scope, "metric": metric, "value": estimate.value, "low": low, "high": high, "n": count}
 
 
-def _scopes(examples: Sequence[Example], summaries: bool) -> Iterator[tuple[Row, np.ndarray]]:
+def _scopes(examples: Sequence[Example], drawn: np.ndarray, summaries: bool) -> Iterator[tuple[Row, np.ndarray]]:
     groups: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, (_, place, state, *_) in enumerate(examples):
-        groups["session"][place.session + 1].append(number)
         if place.is_opening and not summaries:
             groups["openings"][place.session + 1].append(number)
+        if not drawn[number]:
+            continue
+        groups["session"][place.session + 1].append(number)
         groups["relationship"][state.relationship or "Unknown"].append(number)
         if state.past and not summaries:
             groups["interval"][(state.gap and state.gap.interval) or "Unknown"].append(number)
-    yield {"session": "all"}, np.arange(len(examples))
+    yield {"session": "all"}, np.flatnonzero(drawn)
     if groups["openings"]:
         yield {"session": "openings"}, np.sort(np.concatenate(list(groups["openings"].values())))
     for by, members in groups.items():

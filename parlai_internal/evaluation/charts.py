@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from parlai_internal.evaluation.drawing import interval_chart
+from parlai_internal.evaluation.drawing import interval_chart, line_chart
 from parlai_internal.evaluation.measures import LOWER_IS_BETTER
 from parlai_internal.evaluation.tables import LABELS, main_metrics
 
@@ -13,10 +13,16 @@ _BLIND = {"memory-gain": 0, "recall-accuracy": 50}
 
 
 def charts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The title and data URI of one chart for each main metric."""
+    """The title and data URI of one chart for each main metric, and of the learning curves."""
     for metric in main_metrics(report):
         rows = [row for row in report["rows"] if row["metric"] == metric and row["session"] in _SERIES]
         if rows:
             title = f"{LABELS[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
             series = {label: [row for row in rows if row["session"] == key] for key, label in _SERIES.items()}
             yield title, interval_chart(title, series, "model", line=_BLIND.get(metric))
+    curves: dict[str, list[tuple[float, float]]] = {}
+    for point in report.get("curves", ()):
+        curves.setdefault(point["model"], []).append((point["examples"], point["ppl"]))
+    if any(len(points) > 1 for points in curves.values()):
+        title = "Valid perplexity in training"
+        yield title, line_chart(title, "Examples seen", curves)

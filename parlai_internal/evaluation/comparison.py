@@ -1,5 +1,6 @@
 """`parlai compare`: the same targets for every model, then the report."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ from parlai_internal.errors import UserError
 from parlai_internal.evaluation import published, tables
 from parlai_internal.evaluation.analysis import analyse
 from parlai_internal.evaluation.contestants import Contestant, parse_models
+from parlai_internal.evaluation.curves import learning_curve
 from parlai_internal.evaluation.details import Pair, probes
 from parlai_internal.evaluation.floors import best_constant, floors
 from parlai_internal.evaluation.measures import VARIANTS
 from parlai_internal.evaluation.page import page
 from parlai_internal.evaluation.recall import recall_pairs, recall_rows
 from parlai_internal.evaluation.running import Runner
+from parlai_internal.evaluation.sampling import Sample, sample
 from parlai_internal.files import write_json, write_text
 from parlai_internal.tasks.loading import open_task
 from parlai_internal.tasks.sample.agents import DefaultTeacher as SampleTeacher
@@ -44,29 +47,37 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     out.mkdir(parents=True, exist_ok=True)
 
     notes = ["The sample corpus is model-written."] if isinstance(teacher, SampleTeacher) else []
-    examples = list(teacher.targets)
-    pairs = _recall_pairs(opt, teacher, examples, notes)
-    asked = ([teacher.message(one, "eval_labels") for one in probes(examples[pair.example], pair)] for pair in pairs)
+    every = list(teacher.targets)
+    chosen = sample(every, opt["max_targets"], opt["max_replies"])
+    examples = [every[number] for number in chosen.numbers]
+    notes += _sampling_notes(chosen, len(every))
+    pairs = _recall_pairs(opt, teacher, every, notes)
+    asked = ([teacher.message(one, "eval_labels") for one in probes(every[pair.example], pair)] for pair in pairs)
     by_kind = list(zip(*asked, strict=True))
-    runner = Runner(_messages(teacher, examples, notes), by_kind, out / "results", opt["batchsize"])
+    messages = _messages(teacher, examples, chosen.numbers, notes)
+    runner = Runner(messages, chosen.answered.tolist(), by_kind, out / "results", opt["batchsize"])
     with quiet_unless(opt["verbose"]):
         results = {contestant.name: runner.results(contestant) for contestant in contestants}
     results |= floors(examples, _constant_reply(teacher, notes), summaries=summaries)
 
     departures = published.departures(teacher, decoding)
+    departures += ["they come from a sample of the targets"] * (
+        not (chosen.drawn.sum() == chosen.answered.sum() == len(every))
+    )
     if not summaries:
         notes.append(
             f"These scores are not comparable with the HAHT paper's: {'; '.join(departures)}."
             if departures
             else "Rows marked (published) are copied from the HAHT paper's Tables 2, 4 and 5, not measured here."
         )
-    analysis = analyse(examples, results, summaries=summaries)
-    for part, row in recall_rows(examples, pairs, results) if pairs else ():
+    analysis = analyse(examples, chosen, results, summaries=summaries)
+    for part, row in recall_rows(every, pairs, results) if pairs else ():
         analysis[part].append(row)
     used = {row["metric"] for row in analysis["rows"]}
     report = {
         "version": REPORT_VERSION,
         **analysis,
+        "curves": [point for one in contestants for point in learning_curve(one)],
         "published": [] if departures else published.published_rows(teacher),
         "models": [
             {"name": one.name, "source": one.source.partition("@")[0] if one.is_llm else one.source}
@@ -88,7 +99,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     write_json(out / "report.json", report)
     write_text(out / "report.md", tables.markdown(report))
     write_text(out / "report.tex", tables.latex(report))
-    write_text(out / "report.html", page(report, teacher.targets.corpus, examples, results))
+    write_text(out / "report.html", page(report, teacher.targets.corpus, examples, chosen.answered, results))
     print(printable(tables.terminal(report)), flush=True)
     say(f"The report is {out / 'report.html'}, with .json, .md and .tex beside it.")
     return report
@@ -99,8 +110,9 @@ def open_targets(opt: Opt) -> MultiSessionTeacher:
         raise UserError("Name a task with -t, such as -t internal:sample.")
     if opt["batchsize"] < 1:
         raise UserError(f"--batchsize {opt['batchsize']}: must be at least 1.")
-    if opt["recall_pairs"] < 0:
-        raise UserError(f"--recall-pairs {opt['recall_pairs']}: must be at least 0.")
+    for key in ("max_targets", "max_replies", "recall_pairs"):
+        if opt[key] < 0:
+            raise UserError(f"--{key.replace('_', '-')} {opt[key]}: must be at least 0.")
     teacher = open_task(opt)
     if opt["recall_pairs"] and teacher.teaches_summaries:
         raise UserError("--recall-pairs needs a task of replies, not summaries.")
@@ -109,6 +121,13 @@ def open_targets(opt: Opt) -> MultiSessionTeacher:
     if teacher.targets.selection.session_ends:
         raise UserError("--end-targets does not apply here: every model gets the same targets, without [END].")
     return teacher
+
+
+def _sampling_notes(chosen: Sample, total: int) -> Iterator[str]:
+    if (drawn := chosen.drawn.sum()) < total:
+        yield f"Scores come from a fixed sample of {drawn:,} of the {total:,} targets; those on openings, from all."
+    if not chosen.answered.all():
+        yield f"Replies, and the scores of their words, come from a fixed sample of {chosen.answered.sum():,} targets."
 
 
 def _recall_pairs(opt: Opt, teacher: MultiSessionTeacher, examples: list[Example], notes: list[str]) -> list[Pair]:
@@ -124,11 +143,14 @@ def _recall_pairs(opt: Opt, teacher: MultiSessionTeacher, examples: list[Example
     return pairs
 
 
-def _messages(teacher: MultiSessionTeacher, examples: list[Example], notes: list[str]) -> dict[str, list[Message]]:
+def _messages(
+    teacher: MultiSessionTeacher, examples: list[Example], numbers: list[int], notes: list[str]
+) -> dict[str, list[Message]]:
     conditions = {"own": examples}
     if not teacher.teaches_summaries and any(example.state.past for example in examples):
         try:
-            conditions |= {past: list(teacher.targets.with_past(past)) for past in ("none", "swapped")}
+            others = {past: teacher.targets.with_past(past) for past in ("none", "swapped")}
+            conditions |= {past: [targets[number] for number in numbers] for past, targets in others.items()}
         except UserError:
             notes.append("There is no memory gain, because there is no other conversation's past to swap in.")
     return {past: [teacher.message(one, "eval_labels") for one in asked] for past, asked in conditions.items()}

@@ -55,15 +55,35 @@ def bar_chart(title: str, counts: Mapping[str, int]) -> str:
     return _data_uri(axes.figure)
 
 
+def line_chart(title: str, across: str, lines: Mapping[str, Sequence[tuple[float, float]]]) -> str:
+    axes = _empty_axes(title, 2.4 + 0.11 * len(lines))
+    styles = zip(lines.values(), cycle("os^vD"))
+    drawn = [axes.plot(*zip(*points, strict=True), marker=marker, ms=4)[0] for points, marker in styles]
+    axes.set_xlabel(across)
+    axes.locator_params(axis="x", integer=True, nbins=5)
+    legend = axes.figure.legend(drawn, [*map(_short, lines)], loc="outside lower center", ncols=2, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return _data_uri(axes.figure)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
 def _axes(title: str, names: Sequence[str]) -> Any:
+    axes = _empty_axes(title, 1.2 + 0.32 * len(names))
+    axes.set_yticks(range(len(names)), [*map(_short, names)], parse_math=False)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return axes
+
+
+def _empty_axes(title: str, height: float) -> Any:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(4.4, 1.2 + 0.32 * len(names)), layout="constrained")
+    figure = Figure(figsize=(4.4, height), layout="constrained")
     figure.suptitle(title, fontsize=11, parse_math=False)
     axes = figure.subplots()
-    shown = [name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..." for name in names]
-    axes.set_yticks(range(len(names)), shown, parse_math=False)
-    axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="x", color="#e4e4e4")
     axes.spines[["top", "right"]].set_visible(False)
     return axes

@@ -2,6 +2,7 @@
 
 import gc
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,13 @@ from parlai_internal.evaluation.recipe import Recipe, Training
 from parlai_internal.files import write_json
 
 
-def run_experiment(recipe: Recipe, out: Path) -> dict[str, Any]:
+def run_experiment(recipe: Recipe, out: Path, only: Sequence[str] = ()) -> dict[str, Any]:
+    if unknown := [name for name in only if name not in recipe.models]:
+        raise UserError(f"--only {unknown[0]}: the recipe's models are {', '.join(recipe.models)}.")
     # A missing test split should stop the experiment now, not after a day of training.
     open_targets(recipe.compare)
-    folders = {name: out / "models" / name for name in recipe.models}
-    runs = {folders[name]: training for name, training in recipe.models.items()}
+    folders = {name: out / "models" / name for name in recipe.models if name in only or not only}
+    runs = {folder: recipe.models[name] for name, folder in folders.items()}
     if recipe.warm_start:
         start = out / "warm-start"
         runs = {start: recipe.warm_start} | {

@@ -29,7 +29,7 @@ Measure = tuple[np.ndarray, Statistic]
 
 @dataclass
 class Results:
-    """What one model did on each example. A floor has only replies."""
+    """What one model did on each example. A floor has only replies, and a reply that was not asked for is empty."""
 
     replies: list[str]
     retrieved: list[Any] = field(default_factory=list)
@@ -71,26 +71,30 @@ class Measures:
         pairs = list(zip(results.replies, targets, strict=True))
         overlaps = [metrics.overlap_scores(*pair) for pair in pairs]
         self._words = [normalize_answer(reply).split() for reply in results.replies]
-        self._always: dict[str, Measure] = {}
+        self._of_losses: dict[str, Measure] = {}
+        self._of_replies: dict[str, Measure] = {}
         self._with_a_past: dict[str, Measure] = {}
         if losses := results.losses:
             words = [metrics.word_count(target) for target in targets]
-            self._always["ppl"] = _columns(losses["own"], results.tokens), _perplexity
-            self._always["ppl-word"] = _columns(losses["own"], words), _perplexity
+            self._of_losses["ppl"] = _columns(losses["own"], results.tokens), _perplexity
+            self._of_losses["ppl-word"] = _columns(losses["own"], words), _perplexity
         for name in overlaps[0]:
             if summaries or name not in _SUMMARIES_ONLY:
-                self._always[name] = _columns([scores[name] for scores in overlaps], 1), percent
-        self._always["sacrebleu"] = np.array([metrics.bleu_counts(*pair) for pair in pairs]), _corpus_bleu
-        self._always["length"] = _columns([len(reply.split()) for reply in results.replies], 1), _ratio
+                self._of_replies[name] = _columns([scores[name] for scores in overlaps], 1), percent
+        self._of_replies["sacrebleu"] = np.array([metrics.bleu_counts(*pair) for pair in pairs]), _corpus_bleu
+        self._of_replies["length"] = _columns([len(reply.split()) for reply in results.replies], 1), _ratio
         if "swapped" in losses:
             conditions = [losses[past] for past in ("own", "none", "swapped")]
             self._with_a_past["memory-gain"] = _columns(*conditions, results.tokens), _memory_gain
             for past, loss in losses.items():
                 self._with_a_past[f"ppl-{past}"] = _columns(loss, results.tokens), _perplexity
 
-    def over(self, chosen: np.ndarray) -> dict[str, Measure]:
+    def of_losses(self, chosen: np.ndarray) -> dict[str, Measure]:
+        return _subset(self._of_losses, chosen)
+
+    def of_replies(self, chosen: np.ndarray) -> dict[str, Measure]:
         words = [self._words[index] for index in chosen]
-        return _subset(self._always, chosen) | {
+        return _subset(self._of_replies, chosen) | {
             "distinct-1": _distinct(words),
             "distinct-2": _distinct([list(pairwise(reply)) for reply in words]),
         }

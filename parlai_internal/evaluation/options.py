@@ -12,6 +12,8 @@ def compare_parser() -> ParlaiParser:
     add("--out", help="Folder for the report and the per-example results")
     add("--decoding", help='A preset for every model, or "own". Default: decode/greedy; for summaries, own')
     add("--backbone", help="Weights for models that are given by agent name, such as blenderbot")
+    add("--max-targets", type=int, default=0, help="Score a fixed sample of this many, and every opening. 0: all")
+    add("--max-replies", type=int, default=0, help="Generate for only this many of those. 0: all")
     add("--recall-pairs", type=int, default=0, help="Run the recall test on up to this many remembered words")
     add("--recall-lm", default="distilbert/distilgpt2", help="The language model that picks their replacements")
     add_llm_flags(add)

@@ -1,7 +1,7 @@
 """report.html: one file, with no outside resource."""
 
-from collections.abc import Sequence
-from itertools import groupby, islice
+from collections.abc import Iterable, Sequence
+from itertools import compress, groupby, islice
 from typing import Any
 
 from parlai_internal.conversations.corpus import Corpus
@@ -14,7 +14,13 @@ from parlai_internal.tasks.targets import Example
 _BROWSED_CONVERSATIONS = 50
 
 
-def page(report: dict[str, Any], corpus: Corpus, examples: Sequence[Example], results: dict[str, Results]) -> str:
+def page(
+    report: dict[str, Any],
+    corpus: Corpus,
+    examples: Sequence[Example],
+    answered: Iterable[bool],
+    results: dict[str, Results],
+) -> str:
     sections = {name: list(members) for name, members in groupby(tables(report), lambda table: table.section)}
     return render(
         "evaluation/report.html",
@@ -23,14 +29,16 @@ def page(report: dict[str, Any], corpus: Corpus, examples: Sequence[Example], re
         sections=sections,
         charts=list(charts(report)),
         labels=LABELS,
-        browsed=_browsed(corpus, examples, results),
+        browsed=_browsed(corpus, compress(enumerate(examples), answered), results),
     )
 
 
-def _browsed(corpus: Corpus, examples: Sequence[Example], results: dict[str, Results]) -> list[dict[str, Any]]:
+def _browsed(
+    corpus: Corpus, numbered: Iterable[tuple[int, Example]], results: dict[str, Results]
+) -> list[dict[str, Any]]:
     models = {name: one for name, one in results.items() if not name.startswith("floor:")}
     conversations = []
-    by_conversation = groupby(enumerate(examples), lambda pair: pair[1].conversation)
+    by_conversation = groupby(numbered, lambda pair: pair[1].conversation)
     for position, members in islice(by_conversation, _BROWSED_CONVERSATIONS):
         conversation = corpus.read(position)
         targets = [

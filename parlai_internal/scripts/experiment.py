@@ -17,6 +17,7 @@ class Experiment(ParlaiScript):
         add = parser.add_argument_group("Experiment").add_argument
         add("--recipe", help="A YAML file; see recipes/")
         add("--out", help="Folder for the models and the report. The same folder resumes")
+        add("--only", default="", help="Train and compare only these of the recipe's models, separated by commas")
         add("--backbone", help="In place of every model's backbone")
         add("--corpus", help="In place of the recipe's corpus")
         return parser
@@ -29,4 +30,5 @@ class Experiment(ParlaiScript):
         if not (opt["recipe"] and opt["out"]):
             raise UserError("Give both --recipe FILE.yaml and --out DIR.")
         data, train = ({key: opt[key]} if opt[key] else {} for key in ("corpus", "backbone"))
-        return run_experiment(read_recipe(Path(opt["recipe"]), data=data, train=train), Path(opt["out"]))
+        only = opt["only"].replace(",", " ").split()
+        return run_experiment(read_recipe(Path(opt["recipe"]), data=data, train=train), Path(opt["out"]), only)

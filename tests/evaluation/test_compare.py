@@ -1,14 +1,16 @@
 import json
 import shutil
+from collections import Counter
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from parlai_internal.conversations import Conversation
 from parlai_internal.errors import UserError
-from parlai_internal.evaluation import published, tables
+from parlai_internal.evaluation import published, running, tables
+from parlai_internal.evaluation.charts import charts
 from parlai_internal.evaluation.contestants import Contestant
-from tests.helpers import FIXTURES, agent, parlai, pet_conversation, session, write_corpus, write_msc
+from tests.helpers import FIXTURES, agent, parlai, pet_conversation, session, unsettle, write_corpus, write_msc
 
 MARKUP = '</script><img src=x onerror="document.title=1"> <b>$\\input{x}$ 100% | &amp;'
 
@@ -90,6 +92,43 @@ def test_only_what_changed_is_run_again(tmp_path, pet_haht, pet_blind, bart, mon
     assert runs() == ["haht", "blind"]
 
 
+def test_a_sample_keeps_every_opening_and_gives_them_no_more_weight(tmp_path, bart):
+    unsettle(agent("recall", bart, label_truncate=3)).save(str(tmp_path / "recall"))
+    arguments = [[tmp_path / "recall"], "-t internal:sample --sessions 2,3 --max-conversations 6"]
+    whole = compare(tmp_path / "whole", *arguments)
+    part = compare(tmp_path / "part", *arguments, "--max-targets 20 --max-replies 7")
+    assert [rows(part, metric)["recall"]["n"] for metric in ("ppl", "memory-gain", "bleu-2")] == [20, 20, 7]
+    assert rows(part, "bleu-2")["floor:last-turn"]["n"] == 7
+    sampled, complete = (rows(one, "ppl", "openings")["recall"] for one in (part, whole))
+    assert sampled["n"] == 12 and sampled["value"] == pytest.approx(complete["value"], rel=1e-4)
+    assert "a fixed sample of 20 of the 60 targets" in " ".join(part["notes"])
+
+    def answers(folder, past):
+        kept = (json.loads(path.read_text()) for path in (tmp_path / folder / "results").iterdir())
+        return next(one["examples"] for one in kept if one["past"] == past)
+
+    written = {(one["conversation"], one["session"], one["turn"]): one["reply"] for one in answers("whole", "own")}
+    replies = [written[one["conversation"], one["session"], one["turn"]] for one in answers("part", "replies")]
+    assert rows(part, "length")["recall"]["value"] == pytest.approx(sum(len(one.split()) for one in replies) / 7)
+
+
+def test_input_that_a_model_cannot_tell_apart_is_scored_once(tmp_path, pets, pet_haht, pet_blind, monkeypatch):
+    scored, stock_act = Counter(), running._act
+    monkeypatch.setattr(
+        running, "_act", lambda one, asked: scored.update({one.name: len(asked)}) or stock_act(one, asked)
+    )
+    compare(tmp_path, [pet_haht, pet_blind], pets, "--max-conversations 8")
+    assert scored["blenderbot"] == 8 and scored["haht"] > 16
+
+
+def test_learning_curves_are_the_validations_of_training(report, pet_haht):
+    validations = json.loads(pet_haht.with_suffix(".checkpoint.trainstats").read_text())["valid_reports"]
+    points = [(point["examples"], point["ppl"]) for point in report["curves"] if point["model"] == "haht"]
+    assert points and points == [(one["total_exs"], one["ppl"]) for one in validations]
+    curves = [{"model": "$a_b^$", "examples": count, "ppl": 100 / count} for count in (1, 2)]
+    assert "Valid perplexity in training" in dict(charts(report | {"rows": [], "curves": curves}))
+
+
 def test_the_constant_is_never_chosen_on_test(tmp_path):
     task = write_corpus(tmp_path, lambda _: Conversation("", (session("from train"),)), (2, 2, 2))
     (tmp_path / "test.jsonl").write_text((tmp_path / "test.jsonl").read_text().replace("from train", "secret"))
@@ -113,7 +152,7 @@ def test_published_rows_stand_only_beside_the_papers_protocol(tmp_path, monkeypa
     flags = ["-t internal:msc --sessions 2,3 --speakers second --corpus", tmp_path]
     assert not compare(tmp_path / "out", ["repeat_label"], *flags)["published"]
     monkeypatch.setattr(published, "_TEST_CONVERSATIONS", 2)
-    for departure in ("--speakers both", "--decoding own"):
+    for departure in ("--speakers both", "--decoding own", "--max-targets 2", "--max-replies 2"):
         assert not compare(tmp_path / "out", ["repeat_label"], *flags, departure)["published"]
     compare(tmp_path / "out", ["repeat_label"], *flags)
     assert "| HAHT (published) | 5.07 | 1.57 | 16.90 |" in (tmp_path / "out/report.md").read_text()
@@ -152,6 +191,7 @@ def test_a_version_1_report_still_renders():
         ("--models runs/nowhere/model", "Model runs/nowhere/model: neither"),
         ("--models repeat_label --past none", "--past does not apply"),
         ("--models repeat_label -t convai2", "needs one multi-session task"),
+        ("--models repeat_label --max-targets -1", "--max-targets -1: must be at least 0"),
         ("", "Name the models"),
     ],
 )

@@ -62,6 +62,9 @@ def test_an_experiment_resumes_and_trains_only_what_is_missing(tmp_path, bart, m
         return update(loop)
 
     monkeypatch.setattr(ResumableTrainLoop, "_update", counted)
+    assert [one["name"] for one in parlai(*arguments, "--only first")["models"]] == ["first"]
+    with pytest.raises(UserError, match="--only third: the recipe's models are first, second"):
+        parlai(*arguments, "--only first,third")
     with pytest.raises(SystemExit):
         parlai(*arguments)
     for _ in range(2):
