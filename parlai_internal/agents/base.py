@@ -68,6 +68,12 @@ class MultiSessionAgent(BackboneAgent, ABC):
             default=10.0,
             help="Learning rate factor for untrained layers",
         )
+        add(
+            "--opening-weight",
+            type=float,
+            default=1.0,
+            help="How much a later session's first turn, which leans most on the past, counts in the training loss",
+        )
         parser.set_defaults(optimizer="adamw", learningrate=5e-5, gradient_clip=1.0, validation_metric="ppl")
         return parser
 
@@ -140,7 +146,9 @@ class MultiSessionAgent(BackboneAgent, ABC):
     def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
         with self._precision(training=True):
             scores = self.parallel.forward(batch.prompts, batch.targets)
-        loss = self.mean_loss(scores, sum(map(len, batch.targets)))
+        weights = [self.opt["opening_weight"] if state.past and not state.turns else 1 for state in batch.states]
+        tokens = sum(weight * len(target) for weight, target in zip(weights, batch.targets, strict=True))
+        loss = self.mean_loss((scores.loss * scores.loss.new_tensor(weights)).sum(), tokens)
         self._record(scores, batch.targets)
         return loss
 
@@ -236,8 +244,9 @@ def _check_options(opt: Opt) -> None:
     for key, reason in _REFUSED.items():
         if opt.get(key):
             raise UserError(f"--{key.replace('_', '-')} does not apply here: {reason}.")
-    if opt["temperature"] <= 0:
-        raise UserError(f"--temperature {opt['temperature']}: must be above 0.")
+    for key in ("temperature", "opening_weight"):
+        if not opt.get(key, 1) > 0:
+            raise UserError(f"--{key.replace('_', '-')} {opt[key]}: must be above 0.")
     if opt.get("compute_tokenized_bleu") and not find_spec("fairseq"):
         raise UserError(
             "--compute-tokenized-bleu needs fairseq: install conda-forge's fairseq 0.12.3 on Python 3.10 "

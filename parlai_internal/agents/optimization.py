@@ -12,7 +12,7 @@ from parlai.utils.distributed import is_distributed, num_workers
 from torch import Tensor
 
 from parlai_internal.errors import UserError
-from parlai_internal.nn.generator import Generator, Scores
+from parlai_internal.nn.generator import Generator
 from parlai_internal.nn.parallel import OneProcess, Replicated, Sharded, is_share
 
 _NOT_FINITE = "The {} is no longer finite, so training stopped unsaved. Lower --learningrate."
@@ -82,9 +82,8 @@ class OptimizingAgent(TorchGeneratorAgent):
             for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate
 
-    def mean_loss(self, scores: Scores, tokens: int) -> Tensor:
+    def mean_loss(self, loss: Tensor, tokens: float) -> Tensor:
         """Scaled so that the processes' average gradient is that of one batch of all their tokens."""
-        loss = scores.loss.sum()
         total_loss, total_tokens = self.parallel.total(torch.stack([loss.detach(), loss.new_tensor(tokens)]))
         if not total_loss.isfinite():
             raise UserError(_NOT_FINITE.format("loss"))

@@ -18,6 +18,8 @@ from parlai_internal.nn.transformer import Recomputable, TiedEmbedding, build_de
 Tokens = tuple[int, ...]
 
 _CACHED_VECTORS = 8192
+# How many of its own last tokens a reply is shown when its next one is scored.
+LOOK_BACK = 16
 
 
 class Prompt(NamedTuple):
@@ -132,7 +134,9 @@ class Generator(ReplyModel):
     def log_probs(
         self, hidden: Tensor, encoded: Encoded, rows: Tensor, previous: Tensor, only: Tensor | None = None
     ) -> Tensor:
-        """[N, V], or [N, 1] for the tokens in `only`. `rows` has each state's prompt, `previous` its last token."""
+        """[N, V], or [N, 1] for the tokens in `only`. `rows` has each state's prompt, and
+        `previous` [N, LOOK_BACK] its reply's last tokens, newest first, with -1 before the start.
+        """
         log_probs = self.logits(hidden).log_softmax(1)[: len(rows)]
         return log_probs if only is None else log_probs.gather(1, only[:, None])
 
@@ -146,7 +150,7 @@ class Generator(ReplyModel):
     def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
         hidden = self.decode(encoded, replies)
         tokens, packing = pack(replies, self.device)
-        previous = tokens.roll(1).masked_fill(packing.positions == 0, self.decoder_start[-1])
+        previous = packing.preceding(tokens, LOOK_BACK)
         if self.training:
             return Scores(-packing.sum(self.log_probs(hidden, encoded, packing.rows, previous, tokens)[:, 0]))
         log_probs = self.log_probs(hidden, encoded, packing.rows, previous)
@@ -166,19 +170,21 @@ class _Decoding:
         attentions = [layer.encoder_attention for layer in model.decoder.layers]
         self._view = GrowingReplies(attentions, encoded.states, encoded.packing)
         self._rows = torch.arange(len(encoded.packing.lengths), device=model.device)
+        self._previous = self._rows.new_full((len(self._rows), LOOK_BACK), -1)
 
     def first(self) -> Tensor:
         for token in self._model.decoder_start:
-            hidden = self._feed(tokens := torch.full_like(self._rows, token))
-        return self._model.log_probs(hidden, self._encoded, self._rows, tokens)
+            hidden = self._feed(torch.full_like(self._rows, token))
+        return self._model.log_probs(hidden, self._encoded, self._rows, self._previous)
 
     def next(self, tokens: Tensor, parents: Tensor | None, examples: Tensor | None) -> Tensor:
         if parents is not None:
             self._view.follow(parents)
-            self._rows = self._rows[parents]
+            self._rows, self._previous = self._rows[parents], self._previous[parents]
         if examples is not None:
             self._view.keep(examples)
-        return self._model.log_probs(self._feed(tokens), self._encoded, self._rows, tokens)
+        self._previous = torch.cat([tokens[:, None], self._previous[:, :-1]], 1)
+        return self._model.log_probs(self._feed(tokens), self._encoded, self._rows, self._previous)
 
     def _feed(self, tokens: Tensor) -> Tensor:
         decoder = self._model.decoder

@@ -59,6 +59,12 @@ class Packing:
     def sum(self, packed: Tensor) -> Tensor:
         return packed.new_zeros(len(self.lengths), *packed.shape[1:]).index_add(0, self.rows, packed)
 
+    def preceding(self, tokens: Tensor, count: int) -> Tensor:
+        """[N] -> [N, count]: the tokens before each, nearest first, with -1 before its sequence's start."""
+        back = torch.arange(1, count + 1, device=tokens.device)
+        places = torch.arange(self.size, device=tokens.device)[:, None] - back
+        return tokens[places.clamp(min=0)].masked_fill(self.positions[:, None] < back, -1)
+
     @cached_property
     def buckets(self) -> Buckets:
         def width(row: int) -> int:

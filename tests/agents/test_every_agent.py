@@ -151,3 +151,14 @@ def test_a_mismatched_checkpoint_is_named(tmp_path, pet_haht, stock_model):
 def test_an_option_that_cannot_work_says_so(bart, options, cause):
     with pytest.raises(UserError, match=cause):
         agent("haht", bart, **options)
+
+
+def test_a_weighted_opening_counts_as_that_many_copies(bart):
+    def loss(states, **options):
+        model = agent("blenderbot", bart, precision="fp32", **options)
+        model.model.eval()
+        return model.compute_loss(model.batchify([Message(state=state, labels=["Hi"]) for state in states])).item()
+
+    opening, others = DialogueState((session("Bye"),)), [DialogueState(), DialogueState(turns=session("Hello").turns)]
+    assert loss([opening, *others], opening_weight=3) == pytest.approx(loss([opening] * 3 + others))
+    assert loss([opening, *others], opening_weight=3) != pytest.approx(loss([opening, *others]))

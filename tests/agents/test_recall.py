@@ -1,9 +1,11 @@
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from parlai_internal.agents.recall import cues
 from parlai_internal.conversations import DialogueState, Gap
+from parlai_internal.nn.generator import _Decoding
 from tests.helpers import agent, load, losses, parlai, session, text_of, unsettle
 
 SMALL_TALK = session(*["Good morning!", "Any news?", "I have to go now.", "Bye for now!"] * 2)
@@ -53,10 +55,10 @@ lines = st.lists(st.text(max_size=60) | st.just("a goat " * 200), max_size=4)
 @given(st.lists(st.builds(lambda said, summary: session(*said, summary=summary), lines, st.text()), max_size=4), lines)
 def test_any_conversation_fits_the_backbone(model, past, said):
     (prompt,) = model.prompts([DialogueState(tuple(past), session(*said).turns, relationship="long " * 50)])
-    tokens, features, pairs = prompt.cues
+    tokens, features, _, runs, members = prompt.cues
     assert len(prompt.context) <= model.shape["n_positions"]
     assert features.shape == (len(set(tokens)), cues.FEATURES) and (features >= 0).all() and (features < 20).all()
-    assert (pairs[:, 1] < len(tokens)).all()
+    assert (runs[:, 2] < len(tokens)).all() and len(members) == len(tokens)
 
 
 def test_it_learns_to_bring_back_the_pet(pet_recall, pets):
@@ -66,3 +68,17 @@ def test_it_learns_to_bring_back_the_pet(pet_recall, pets):
     model.reply([DialogueState((SMALL_TALK,))])
     model.forget_text()
     assert model._read.cache_info().currsize == 0
+
+
+@torch.no_grad()
+def test_a_reply_is_as_likely_when_written_as_when_scored_though_its_beam_moves(model):
+    said = ["My goat plays the trumpet and has a great time with it. " * 2, "I just adopted a dog. Any news? " * 3]
+    network, (prompt,) = model.model.eval(), model.prompts([DialogueState((session(*said),))])
+    replies = torch.tensor([model.dict.codec.encode(text)[:20] for text in said])
+    decoding, parents, order = _Decoding(network, network.encode([prompt])), torch.tensor([0, 0]), torch.tensor([0, 1])
+    written = decoding.first()[0, replies[:, 0]]
+    for step in range(1, 20):
+        written[order] += decoding.next(replies[order, step - 1], parents, None)[[0, 1], replies[order, step]]
+        parents, order = torch.tensor([1, 0]), order.flip(0)
+    scored = network.score(network.encode([prompt] * 2), replies.tolist()).loss
+    assert (-written).tolist() == pytest.approx(scored.tolist(), rel=1e-4)

@@ -24,10 +24,14 @@ class Passage(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """One session. `owners` has each token's passage, and `is_first` marks a word's first use in it."""
+    """One session. `lateness` runs up to 1 at its last turn, and is 0 for its summary.
+
+    `owners` has each token's passage, and `is_first` marks a word's first use in it.
+    """
 
     passages: list[Passage]
     kinds: np.ndarray
+    lateness: np.ndarray
     tokens: np.ndarray
     owners: np.ndarray
     is_first: np.ndarray
@@ -56,7 +60,8 @@ def read_session(session: Session, speaker: str, framing: Framing, words: Words)
     owners = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     is_first = np.zeros(len(tokens), dtype=bool)
     is_first[np.unique(owners * words.size + words.of_token[tokens], return_index=True)[1]] = True
-    return Reading(passages, np.array(kinds, dtype=np.int64), tokens, owners, is_first)
+    lateness = np.array([(passage.turn or 0) / max(1, len(session.turns)) for passage in passages])
+    return Reading(passages, np.array(kinds, dtype=np.int64), lateness, tokens, owners, is_first)
 
 
 class Passages:
@@ -68,6 +73,7 @@ class Passages:
         self.sessions = np.repeat(np.arange(1, len(readings) + 1), sizes)
         self.ages = len(readings) - self.sessions
         self.kinds = np.concatenate([one.kinds for one in readings])
+        self.lateness = np.concatenate([one.lateness for one in readings])
         self.tokens = np.concatenate([one.tokens for one in readings])
         self.owners = np.concatenate([one.owners + n for one, n in zip(readings, sizes.cumsum() - sizes, strict=True)])
         self.words = words.of_token[self.tokens]

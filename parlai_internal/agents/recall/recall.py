@@ -31,8 +31,8 @@ class RecallAgent(MultiSessionAgent):
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         super().add_cmdline_args(parser, partial_opt)
         add = parser.add_argument_group("Recall").add_argument
-        add("--past-tokens", type=int, default=192, help="Room for the chosen passages, beside --text-truncate")
-        parser.set_defaults(new_layers_lr_scale=100.0)
+        add("--past-tokens", type=int, default=96, help="Room for the chosen passages, beside --text-truncate")
+        parser.set_defaults(new_layers_lr_scale=200.0)
         return parser
 
     def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:

@@ -8,6 +8,11 @@ from parlai_internal.zoo.tokenizers import Tokenizer
 _COMMON, _RARE = 0.003, 0.1
 
 
+def rarities(size: int) -> np.ndarray:
+    """From 0 to 1, for each token of a vocabulary."""
+    return np.clip(np.log((np.arange(size) + 1) / (size * _COMMON)) / np.log(_RARE / _COMMON), 0, 1)
+
+
 class Words:
     """A word's number is that of its first token."""
 
@@ -18,4 +23,4 @@ class Words:
         stems = (stem(tokenizer.decode([token]).casefold()) for token in range(size))
         self.size = size
         self.of_token = np.array([first.setdefault(one, token) if one else token for token, one in enumerate(stems)])
-        self.rarity = np.clip(np.log((np.arange(size) + 1) / (size * _COMMON)) / np.log(_RARE / _COMMON), 0, 1)
+        self.rarity = rarities(size)
