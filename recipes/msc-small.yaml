@@ -34,4 +34,4 @@ models:
   haht_no_hier: {model: haht, new-layers-lr-scale: 20, hierarchical: false}
   haht_no_hist: {model: haht, history-encoder: false}
   haht_no_sw: {model: haht, new-layers-lr-scale: 20, history-switch: false}
-compare: {sessions: [2, 3, 4], max-targets: 1000, max-replies: 100, recall-pairs: 200}
+compare: {sessions: [2, 3, 4], max-conversations: 100, max-targets: 500, max-replies: 100, recall-pairs: 100}

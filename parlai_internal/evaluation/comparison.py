@@ -40,6 +40,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     decoding = opt["decoding"] or ("own" if summaries else "decode/greedy")
     options = {} if decoding == "own" else dict(Opt.load_init(decoding))
     options |= {"no_cuda": True} if opt["no_cuda"] else {}
+    options |= {"precision": "bf16"} if opt["precision"] == "bf16" else {}
     contestants = [Contestant(name, source, options) for name, source in (models or {}).items()]
     contestants = contestants or parse_models(opt["models"], options, opt["backbone"], opt["datapath"])
     prompting = {key: opt[key] for key in ("llm", "endpoint", "past_as", "prompt_tokens")}
@@ -47,6 +48,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     out.mkdir(parents=True, exist_ok=True)
 
     notes = ["The sample corpus is model-written."] if isinstance(teacher, SampleTeacher) else []
+    notes += ["Models that take --precision ran in bf16."] * ("precision" in options)
     every = list(teacher.targets)
     chosen = sample(every, opt["max_targets"], opt["max_replies"])
     examples = [every[number] for number in chosen.numbers]

@@ -20,6 +20,7 @@ class Experiment(ParlaiScript):
         add("--only", default="", help="Train and compare only these of the recipe's models, separated by commas")
         add("--backbone", help="In place of every model's backbone")
         add("--corpus", help="In place of the recipe's corpus")
+        add("--precision", choices=("fp32", "bf16"), help="For training, validation and the comparison alike")
         return parser
 
     def run(self) -> dict[str, Any]:
@@ -29,6 +30,6 @@ class Experiment(ParlaiScript):
         opt = self.opt
         if not (opt["recipe"] and opt["out"]):
             raise UserError("Give both --recipe FILE.yaml and --out DIR.")
-        data, train = ({key: opt[key]} if opt[key] else {} for key in ("corpus", "backbone"))
+        data, train = ({key: opt[key] for key in (own, "precision") if opt[key]} for own in ("corpus", "backbone"))
         only = opt["only"].replace(",", " ").split()
         return run_experiment(read_recipe(Path(opt["recipe"]), data=data, train=train), Path(opt["out"]), only)

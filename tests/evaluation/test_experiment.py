@@ -117,3 +117,15 @@ def test_every_model_starts_from_the_warm_start(tmp_path, bart):
     (tmp_path / "recipe.yaml").write_text(recipe.replace("0.01", "0.02"))
     with pytest.raises(UserError, match=r"first was trained with other settings \(warm-start --learningrate"):
         parlai(*arguments)
+
+
+def test_precision_reaches_training_and_the_comparison(tmp_path, bart):
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    arguments = ["experiment --only first --recipe", tmp_path / "recipe.yaml", "--backbone", bart]
+    report = parlai(*arguments, "--out", tmp_path, "--precision bf16")
+    assert "--precision=bf16" in (tmp_path / "models/first/training.json").read_text()
+    assert any("bf16" in note for note in report["notes"])
+    flags = "-t internal:sample --max-targets 8 --max-replies 1 --models", tmp_path / "models/first/model"
+    reports = [parlai("compare", *flags, "--out", tmp_path, "--precision", one) for one in ("fp32", "bf16")]
+    exact, rounded = (next(row["value"] for row in one["rows"] if row["metric"] == "ppl") for one in reports)
+    assert exact != rounded == pytest.approx(exact, rel=0.05)
