@@ -1,4 +1,4 @@
-"""`make demo`: train HAHT and a baseline on the sample, compare them, and hold a chat of two sessions."""
+"""`make demo`: train recall and HAHT on the sample, compare them, and hold a chat of two sessions."""
 
 import gc
 import shlex
@@ -14,7 +14,7 @@ from parlai_internal.api import DialogueState, Gap, UserError, load_model
 from parlai_internal.zoo.backbones import DEFAULT_BACKBONE, load_backbone
 
 OUT = Path("runs/demo")
-MODEL, BASELINE = OUT / "model", OUT / "no_past" / "model"
+MODELS = {"recall": OUT / "model", "haht": OUT / "haht" / "model"}
 PARLAI = Path(sys.executable).with_name("parlai")
 TASK = "-t internal:sample --speakers second"
 TRAINING = "-bs 9 --group-size 9 -lr 1e-4 --warmup-updates 5 --lr-scheduler linear --max-train-steps 110 -vme 90"
@@ -43,8 +43,8 @@ def reachable_backbone() -> str:
     return DEFAULT_BACKBONE
 
 
-def show_chat() -> None:
-    model = load_model(MODEL)
+def show_chat(name: str, path: Path) -> None:
+    model = load_model(path)
 
     def answered(state: DialogueState) -> DialogueState:
         return state.with_turn(state.speaker, model.reply([state])[0].text)
@@ -56,7 +56,7 @@ def show_chat() -> None:
         return state.next_session(Gap("a few days"))
 
     state, swapped = after_first_session(OWN_PET), after_first_session(OTHER_PET)
-    print("\nSession 1")
+    print(f"\nSession 1, with {name}")
     for speaker, text in state.past[0].turns:
         print(f"  {'Bot' if speaker == state.speaker else 'You'}: {text}")
     print(f"Session 2, a few days later. In the swapped past, you came home with a {OTHER_PET}.")
@@ -71,12 +71,14 @@ def main() -> None:
     training = f"--backbone {reachable_backbone()} {TASK} {TRAINING}"
     # Frees the trial weights, and closes the progress bar that a failed download leaves open.
     gc.collect()
-    parlai(f"train_model -m haht -mf {MODEL} {training}")
-    parlai(f"train_model -m blenderbot --speaker-tags true -mf {BASELINE} {training}")
-    parlai(f"compare --models haht={MODEL},no_past={BASELINE} {TASK} --sessions 2,3 --out {OUT / 'report'}")
-    show_chat()
-    print(f"\nThe report is {OUT / 'report' / 'report.html'}. To chat with the model:")
-    print(f"  .venv/bin/parlai interactive -mf {MODEL}")
+    for name, path in MODELS.items():
+        parlai(f"train_model -m {name} -mf {path} {training}")
+    named = ",".join(f"{name}={path}" for name, path in MODELS.items())
+    parlai(f"compare --models {named} {TASK} --sessions 2,3 --max-replies 60 --out {OUT / 'report'}")
+    for name, path in reversed(MODELS.items()):
+        show_chat(name, path)
+    print(f"\nThe report is {OUT / 'report' / 'report.html'}. To chat with recall:")
+    print(f"  .venv/bin/parlai interactive -mf {MODELS['recall']}")
 
 
 if __name__ == "__main__":
