@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +24,8 @@ VARIANTS = metrics.VARIANTS | {
 }
 LOWER_IS_BETTER = ("ppl", "ppl-word")
 _SUMMARIES_ONLY = ("rouge-1-f1", "rouge-2-f1")
+# Models share many replies, above all the empty ones that were not asked for.
+_overlap_scores = lru_cache(2**14)(metrics.overlap_scores)
 
 Measure = tuple[np.ndarray, Statistic]
 
@@ -52,7 +55,12 @@ def _perplexity(sums: np.ndarray) -> np.ndarray:
 
 
 def _corpus_bleu(sums: np.ndarray) -> np.ndarray:
-    return np.array([metrics.corpus_bleu(counts) for counts in sums.round().astype(int).tolist()])
+    """`metrics.corpus_bleu` of every draw at once. A call for each is the slowest part of the analysis."""
+    written, wanted, matched, ngrams = sums[:, 0], sums[:, 1], sums[:, 2:6], sums[:, 6:]
+    smoothed = np.where(matched > 0, matched, 0.5 ** np.cumsum(matched == 0, axis=1))
+    precision = np.log(smoothed / np.maximum(ngrams, 1)).mean(axis=1)
+    brevity = np.minimum(1 - wanted / np.maximum(written, 1), 0)
+    return np.where(matched.any(axis=1) & ngrams.all(axis=1), 100 * np.exp(precision + brevity), 0)
 
 
 def _memory_gain(sums: np.ndarray) -> np.ndarray:
@@ -69,7 +77,7 @@ class Measures:
 
     def __init__(self, results: Results, targets: Sequence[str], *, summaries: bool) -> None:
         pairs = list(zip(results.replies, targets, strict=True))
-        overlaps = [metrics.overlap_scores(*pair) for pair in pairs]
+        overlaps = [_overlap_scores(*pair) for pair in pairs]
         self._words = [normalize_answer(reply).split() for reply in results.replies]
         self._of_losses: dict[str, Measure] = {}
         self._of_replies: dict[str, Measure] = {}
