@@ -1,9 +1,11 @@
+import gc
 import os
 import uuid
 
 import psycopg
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from parlai.core.script import setup_script_registry
 
@@ -23,6 +25,8 @@ def _isolated(tmp_path_factory):
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
     setup_script_registry()
+    # Or every collection walks all that torch and ParlAI have imported.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -52,37 +56,51 @@ def pets(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pet_haht(tmp_path_factory, bart, pets):
-    path = tmp_path_factory.mktemp("runs") / "haht" / "model"
+def trained_once(tmp_path_factory):
+    """The first worker to need a model trains it for all of them."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def model_file(name, train):
+        path, done = shared / "trained" / name / "model", shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                train(path)
+                done.touch()
+        return path
+
+    return model_file
+
+
+@pytest.fixture(scope="session")
+def pet_haht(trained_once, bart, pets):
     flags = "-m haht -bs 16 -eps 6 --label-truncate 8 --new-layers-lr-scale 1 --sessions 1,2 --openings-only true"
-    return helpers.train(path, bart, pets, flags)
+    return trained_once("haht", lambda path: helpers.train(path, bart, pets, flags))
 
 
 @pytest.fixture(scope="session")
-def pet_recall(tmp_path_factory, bart, pets):
-    path = tmp_path_factory.mktemp("runs") / "recall" / "model"
-    return helpers.train(path, bart, pets, "-m recall -bs 16 -eps 3 --label-truncate 8 --new-layers-lr-scale 5")
+def pet_recall(trained_once, bart, pets):
+    flags = "-m recall -bs 16 -eps 3 --label-truncate 8 --new-layers-lr-scale 5"
+    return trained_once("recall", lambda path: helpers.train(path, bart, pets, flags))
 
 
 @pytest.fixture(scope="session")
-def pet_blind(tmp_path_factory, bart, pets):
-    path = tmp_path_factory.mktemp("runs") / "no_past" / "model"
-    return helpers.train(path, bart, "-m blenderbot -bs 16 -eps 2 --label-truncate 8", pets)
+def pet_blind(trained_once, bart, pets):
+    flags = "-m blenderbot -bs 16 -eps 2 --label-truncate 8"
+    return trained_once("no_past", lambda path: helpers.train(path, bart, flags, pets))
 
 
 @pytest.fixture(scope="session")
-def stock_model(tmp_path_factory):
+def stock_model(trained_once):
     """A ParlAI generator of BlenderBot 90M's kind, trained by ParlAI's own loop."""
-    path = tmp_path_factory.mktemp("stock") / "model"
-    helpers.parlai(
-        "train_model -m transformer/generator -t internal:sample --max-conversations 60 -mf",
-        path,
+    flags = (
+        "-m transformer/generator -t internal:sample --max-conversations 60",
         "--variant xlm --activation gelu --learn-positional-embeddings true --n-positions 128 --truncate 64",
         "--n-layers 2 --n-heads 4 --embedding-size 32 --ffn-size 64 --dict-tokenizer bpe --dict-lower true",
         "--dict-maxtokens 200 --optimizer adam -lr 5e-3 -bs 16 --max-train-steps 60 --skip-generation true",
         "-vstep 30 -vmt ppl -vme 16 --short-final-eval true --seed 1",
     )
-    return path
+    return trained_once("stock", lambda path: helpers.parlai("train_model -mf", path, *flags))
 
 
 @pytest.fixture(scope="session")
