@@ -11,11 +11,13 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.weak import WeakIdKeyDictionary
 
 Product = Callable[[Tensor], Tensor]
 
 _in_use: ContextVar["Kernels | None"] = ContextVar("kernels", default=None)
 _ZERO_POINT = 128
+_in_bf16 = WeakIdKeyDictionary()
 
 
 @cache
@@ -40,11 +42,22 @@ def kernels_in_use() -> bool:
     return _in_use.get() is not None
 
 
+def for_autocast(weight: Tensor) -> Tensor:
+    """Autocast converts a frozen weight again at every use, which takes a CPU a fifth of a training step."""
+    # A whole copy would undo sharding.
+    if weight.requires_grad or not torch.is_autocast_enabled("cpu") or torch.distributed.is_initialized():
+        return weight
+    version, converted = _in_bf16.get(weight, (None, weight))
+    if version != weight._version:
+        version, converted = _in_bf16[weight] = weight._version, weight.detach().bfloat16()
+    return converted
+
+
 def project(x: Tensor, layer: nn.Module) -> Tensor:
     """A linear layer, or an embedding as the output layer, on [N, D]."""
     kernels = _in_use.get()
     if kernels is None:
-        return F.linear(x, layer.weight) if isinstance(layer, nn.Embedding) else layer(x)
+        return F.linear(x, for_autocast(layer.weight)) if isinstance(layer, nn.Embedding) else layer(x)
     return kernels.product((layer,))(x)
 
 
