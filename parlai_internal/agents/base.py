@@ -185,7 +185,7 @@ class MultiSessionAgent(BackboneAgent):
             valid_indices=torch.tensor(rows),
             prompts=self.core.prompts(states),
             targets=[target[: self.label_truncate] for target in targets] if targets and is_training else targets,
-            weights=[self.opt["opening_weight"] if state.past and not state.turns else 1 for state in states],
+            weights=[self.opt["opening_weight"] if _is_later_opening(message) else 1 for message in messages],
             rows=range(len(rows)),
             losses={},
         )
@@ -233,6 +233,11 @@ class MultiSessionAgent(BackboneAgent):
             beam_texts=[[(self.dict.vec2txt(tokens), score) for tokens, score in beams] for beams in found],
             retrieved=[reply.retrieved for reply in replies] if any(r.retrieved for r in replies) else None,
         )
+
+
+def _is_later_opening(message: Message) -> bool:
+    """Our tasks say which turn opens a session: the first by whoever supplies the targets."""
+    return bool(message["state"].past) and message.get("is_opening", not message["state"].turns)
 
 
 def _check_options(opt: Opt) -> None:

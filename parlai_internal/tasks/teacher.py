@@ -189,6 +189,7 @@ class MultiSessionTeacher(FixedDialogTeacher):
                 "state": example.state,
                 "conversation_id": self.targets.corpus.read(example.conversation).id,
                 "session": example.place.session + 1,
+                "is_opening": example.place.is_opening,
                 "ends_session": example.ends_session,
                 "kind": self.kind.value,
             }
