@@ -1,16 +1,22 @@
 """An agent class's flags: their defaults, and how a message names one."""
 
+from collections.abc import Callable
 from typing import Any
 
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_internal.errors import UserError
+from parlai_internal.retrieval import RETRIEVERS
 
 
 def flag(key: str, value: object) -> str:
     """As it would be typed."""
     return f"--{key.replace('_', '-')} {str(value).lower() if isinstance(value, bool) else value}"
+
+
+def add_retriever_flag(add: Callable[..., object]) -> None:
+    add("--retriever", choices=RETRIEVERS, default=RETRIEVERS[0], help="How the past is searched. lexical: no download")
 
 
 def require_at_least(opt: Opt, **least: float) -> None:

@@ -39,7 +39,7 @@ class Session(NamedTuple):
 class DialogueState(NamedTuple):
     """All that a reply may depend on. `speaker` speaks next, and so is the assistant.
 
-    `instructions` is a builder's system prompt.
+    `instructions` is a builder's system prompt. `time` is the present moment, written as a session's `times` are.
     """
 
     past: tuple[Session, ...] = ()
@@ -48,14 +48,16 @@ class DialogueState(NamedTuple):
     gap: Gap | None = None
     relationship: str | None = None
     instructions: str | None = None
+    time: str | None = None
 
     def with_turn(self, speaker: str, text: str) -> "DialogueState":
         return self._replace(turns=(*self.turns, Turn(speaker, text)))
 
     def next_session(self, gap: Gap | None = None, summary: str | None = None) -> "DialogueState":
         """End the current session, which `summary` sums up, and start another after `gap`."""
-        ended = (Session(self.turns, self.gap, summary),) if self.turns else ()
-        return self._replace(past=self.past + ended, turns=(), gap=gap)
+        times = (self.time,) * len(self.turns) if self.time else ()
+        ended = (Session(self.turns, self.gap, summary, times=times),) if self.turns else ()
+        return self._replace(past=self.past + ended, turns=(), gap=gap, time=None)
 
     def without_summaries(self) -> "DialogueState":
         return self._replace(past=tuple(session._replace(summary=None) for session in self.past))
@@ -67,7 +69,7 @@ class DialogueState(NamedTuple):
         def recast(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
             return tuple([Turn(bot_role if who == bot else user_role, text) for who, text in turns])
 
-        past = tuple(Session(recast(one.turns), one.gap, one.summary) for one in self.past)
+        past = tuple(Session(recast(one.turns), one.gap, one.summary, times=one.times) for one in self.past)
         return self._replace(
             past=past, turns=recast(self.turns), speaker=bot_role if self.speaker == bot else user_role
         )
@@ -101,9 +103,8 @@ class Conversation(NamedTuple):
         else:
             last = current.turns[-1].speaker
             speaker = next((who for who in self.speakers if who != last), last)
-        return DialogueState(
-            self.sessions[:session], current.turns[:turn], speaker, current.gap, self.relationship_in(session)
-        )
+        past, time = self.sessions[:session], next(filter(None, reversed(current.times[: turn + 1])), None)
+        return DialogueState(past, current.turns[:turn], speaker, current.gap, self.relationship_in(session), time=time)
 
 
 class Retrieved(NamedTuple):

@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 from parlai_internal.console import say_once
 from parlai_internal.conversations import DialogueState, Gap
+from parlai_internal.conversations.dates import today
 from parlai_internal.models.framing import Framing
 from parlai_internal.models.layout import Layout, Pasted
 from parlai_internal.nn.network import Prompt
 from parlai_internal.retrieval import Passage
+from parlai_internal.retrieval.quoting import quoted
 from parlai_internal.zoo.chat_template import INSTRUCTION
 from parlai_internal.zoo.shapes import CausalShape
 from parlai_internal.zoo.tokenizers import Tokens
 
 # Templates want the two sides to alternate, so this is the user's turn where none was said or chosen.
 _NO_TURN = "..."
+_MEMORIES, _NOW = "[Memories]", "[Now]"
 
 
 class _Line(NamedTuple):
@@ -57,8 +60,11 @@ class Chat(Layout):
         found = [self._quoted(one, state) for one in passages if one.for_turn]
         found, spare = self._newest(found, self.past_room + spare)
         past, _ = self._newest(list(self._past(state, [one for one in passages if not one.for_turn])), spare)
+        return self._joined(system, past + now + found)
+
+    def _joined(self, system: Tokens, lines: Sequence[_Line]) -> Prompt:
         tokens, before = list(system), "system"
-        for role, said in past + now + found:
+        for role, said in lines:
             tokens += self._joints[before, role] + said
             before = role
         return Prompt((*tokens, *self._shape.suffix))
@@ -101,6 +107,26 @@ class Chat(Layout):
             kept.append(_Line(role, tokens))
             room -= len(tokens)
         return kept[::-1], room
+
+
+class DatedChat(Chat):
+    """The past is quoted with its dates: the session's passages first, and a turn's own just before that turn."""
+
+    def prompt(self, state: DialogueState, passages: Sequence[Passage]) -> Prompt:
+        system = self._system(state, self._context_room // 2)
+        room = self._context_room - len(system) + len(self._shape.prefix) - len(self._joints["system", "assistant"])
+        now = [self._turn(who, text, state) for who, text in state.turns]
+        if now and now[-1].role == "assistant":
+            now.append(self._line("user", _NO_TURN))
+        moment = ", ".join(filter(None, (today(state), state.past and state.gap and f"after {state.gap}")))
+        now, spare = self._newest([self._line("user", f"[Now: {moment}]" if moment else _NOW), *now], room)
+        found = self._memories(state, [one for one in passages if one.for_turn])
+        found, spare = self._newest([*found, self._line("user", _NOW)] if found else [], self.past_room + spare)
+        past, _ = self._newest(self._memories(state, [one for one in passages if not one.for_turn]), spare)
+        return self._joined(system, past + now[:-1] + found + now[-1:])
+
+    def _memories(self, state: DialogueState, passages: Sequence[Passage]) -> list[_Line]:
+        return [self._line("user", text) for text in (_MEMORIES, *quoted(state, passages))] if passages else []
 
 
 def plain_layout(framing: Framing, *, tagged: bool = True) -> Layout:

@@ -1,10 +1,17 @@
 """Choosing what of the past a model reads. It works on text."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from parlai_internal.conversations import DialogueState, Session
+from parlai_internal.conversations import DialogueState, Session, Turn
 from parlai_internal.conversations.notes import Shelf
+
+if TYPE_CHECKING:
+    from parlai_internal.retrieval.search import Search
+
+RETRIEVERS = ("hybrid", "lexical", "reranked")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 
 
 class Passage(NamedTuple):
@@ -25,6 +32,8 @@ class Passage(NamedTuple):
 class Retriever:
     """This one chooses nothing."""
 
+    search: "Search | None" = None
+
     def passages(self, state: DialogueState) -> list[Passage]:
         """In the order in which they are to be read."""
         return []
@@ -44,6 +53,15 @@ class Retriever:
 
     def forget_text(self) -> None:
         pass
+
+
+def summary_sentences(session: Session) -> Iterator[Turn]:
+    """A summary may be facts in each speaker's voice, as in "A: I have a dog. B: I swim"."""
+    speakers, speaker = {who for who, _ in session.turns}, ""
+    for sentence in filter(None, _SENTENCE_END.split(session.summary or "")):
+        label, colon, rest = sentence.partition(": ")
+        speaker, sentence = (label, rest) if colon and label in speakers else (speaker, sentence)
+        yield Turn(speaker, sentence)
 
 
 def turns_of(session: Session, number: int) -> list[Passage]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from parlai_internal.conversations.dates import MONTHS
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.retrieval.terms import words
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {name: number for number, name in enumerate(_MONTHS.split(), 1)}
+_MONTH_NUMBERS = {name.lower(): number for number, name in enumerate(MONTHS, 1)}
 _DAY = r"([12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?\b"
 _DATE = re.compile(
     rf"\b(?:(in|during|since|of|last|early|late) |{_DAY}(?: of)? )?({'|'.join(_MONTH_NUMBERS)})\b"
@@ -23,6 +23,11 @@ _PREAMBLE = re.compile(
 _THEIR_WORDS = re.compile(r"\b(?:(?:did|have|do|are|were) you|you (?:said|told|mentioned|suggested|recommended))\b")
 _ASKS_WHEN = re.compile(
     r"\bwhen (?:did|was|is|were|will|are|do|does|am)\b|how long|(?:which|what) (?:year|month|week|day|date)"
+)
+_ASKS = re.compile(
+    r"\?|(?:^|[.!,] |\b(?:so|and|hey|ok|okay) )(?:what|who|where|when|why|which|how|do|did|does|am|is|was|are|name)s?\b"
+    r"|\b(?:remember|remind|recall|forg[eo]t\w*|tell me|told you|mention\w*|wonder\w*|my mind|blank\w*)\b",
+    re.IGNORECASE,
 )
 _FIRST_PERSON, _SECOND_PERSON = {"i", "me", "my", "mine", "myself"}, {"you", "your", "yours"}
 # A speaker called one of these is not named by a query that has the word.
@@ -43,6 +48,11 @@ class Query(NamedTuple):
     about: list[str]
     period: Period | None
     asks_when: bool
+
+
+def asks(text: str) -> bool:
+    """People leave out question marks, and ask by saying that they forget."""
+    return bool(_ASKS.search(text))
 
 
 def names_of(speakers: Sequence[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
@@ -11,15 +11,15 @@ from scipy.special import softmax
 from parlai_internal.conversations import Session
 from parlai_internal.conversations.values import USER, Retrieved
 from parlai_internal.errors import UserError
+from parlai_internal.retrieval import RETRIEVERS
 from parlai_internal.retrieval.index import Index, Signs
 from parlai_internal.retrieval.query import Query, read_query
 from parlai_internal.retrieval.terms import stem
 
-RETRIEVERS = ("reranked", "hybrid", "lexical")
 ENCODER, RERANKER = "intfloat/e5-small-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_QUERY_CHARACTERS = 2000
 RERANKED = 20
-_CACHED_TURNS = 100_000
+_CACHED_TURNS, _CACHED_QUERIES = 100_000, 1024
 
 # From tools/fit_search.py. A turn's score is then the log-odds of its being the evidence.
 LEXICAL = Signs(
@@ -64,6 +64,7 @@ class Search:
         self.embeds, self._reranks = retriever != "lexical", retriever == "reranked"
         self._indexes: LRUCache[object, Index] = LRUCache(_CACHED_TURNS, lambda one: min(len(one.turns), _CACHED_TURNS))
         self._vectors: LRUCache[str, np.ndarray] = LRUCache(_CACHED_TURNS)
+        self._query_vector = lru_cache(_CACHED_QUERIES)(self._embed_query)
         self._lock = threading.RLock()
 
     def best(self, sessions: Sequence[Session], text: str, top: int, asker: str | None = None) -> list[Retrieved]:
@@ -98,11 +99,14 @@ class Search:
         query = read_query(text, index.speakers, asker or (USER if USER in index.speakers else index.speakers[0]))
         if not self.embeds:
             return index, query, index.signs(query, None)
-        from parlai_internal.retrieval.encoders import embed
-
         if index.vectors is None:
             index.vectors = np.stack(self.vectors([turn.text for turn in index.turns])).astype(np.float32)
-        return index, query, index.signs(query, index.vectors @ embed(ENCODER, [f"query: {query.as_said}"])[0])
+        return index, query, index.signs(query, index.vectors @ self._query_vector(query.as_said))
+
+    def _embed_query(self, text: str) -> np.ndarray:
+        from parlai_internal.retrieval.encoders import embed
+
+        return embed(ENCODER, [f"query: {text}"])[0]
 
     def relevance(self, index: Index, query: Query, numbers: np.ndarray) -> np.ndarray:
         from parlai_internal.retrieval.encoders import relevance
@@ -133,6 +137,7 @@ class Search:
         with self._lock:
             self._indexes.clear()
             self._vectors.clear()
+            self._query_vector.cache_clear()
             stem.cache_clear()
 
 

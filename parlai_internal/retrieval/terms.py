@@ -26,8 +26,17 @@ def stem(word: str) -> str:
     return snowballstemmer.stemmer("english").stemWord(word)
 
 
-def stems(text: str, without: frozenset[str]) -> list[str]:
+def stems(text: str, without: frozenset[str] = frozenset()) -> list[str]:
     return [stem(word) for word in words(text) if word not in _STOP_WORDS and word not in without]
+
+
+def excerpt(text: str, query: str, longest: int) -> str:
+    """Whole if it is short, and otherwise the stretch of that many characters with most of the query's stems."""
+    if len(text) <= longest:
+        return text
+    wanted, starts = set(stems(query)), range(0, len(text) - longest // 2, longest // 2)
+    start = max(starts, key=lambda place: len(wanted.intersection(stems(text[place : place + longest]))))
+    return "..." * (start > 0) + text[start : start + longest] + "..." * (start + longest < len(text))
 
 
 def pairs(terms: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ class Serve(ParlaiScript):
         add("--idle-minutes", type=float, default=30.0, help="Silence after which a session is over")
         add("--max-batch", type=int, help="Most replies written at once. Default: 16, or no limit for an endpoint")
         add("--max-queue", type=int, default=128, help="Most requests waiting for a reply; more are refused")
-        add("--retriever", default="reranked", help=RETRIEVER_HELP)
+        add("--retriever", default="hybrid", help=RETRIEVER_HELP)
         parser.set_params(interactive_mode=True)
         return parser
 

@@ -141,7 +141,7 @@ class Targets:
             raise UserError(f"--past swapped: {self.corpus.source} has too few other conversations to swap with.")
         # Only what was said changes: names, gaps and relationship stay this conversation's.
         pairs = zip(state.past, borrowed, strict=True)
-        return state._replace(past=tuple(own._replace(turns=new.turns, summary=new.summary) for own, new in pairs))
+        return state._replace(past=tuple(_with_words_of(new, own) for own, new in pairs))
 
     def _others_sessions(self, position: int, needed: int) -> Iterator[Session]:
         """The next conversation that is long enough; failing that, the others one after another."""
@@ -151,6 +151,10 @@ class Targets:
         own = self.corpus.read(position)
         for other in chain(islice(long_enough, 1), *others):
             yield from _spoken_by(own, self.corpus.read(other))
+
+
+def _with_words_of(donor: Session, own: Session) -> Session:
+    return own._replace(turns=donor.turns, summary=donor.summary, times=own.times[:1] * len(donor.turns))
 
 
 def _spoken_by(own: Conversation, donor: Conversation) -> Iterator[Session]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parlai_internal.agents.recall.past import OTHERS_SUMMARY, OTHERS_TURN, OWN_SUMMARY, OWN_TURN, Passages
-from parlai_internal.agents.recall.words import Words
+from parlai_internal.models.words import Words
 from parlai_internal.nn.network import Prompt
 
 # These bring two of the features to about unit size.

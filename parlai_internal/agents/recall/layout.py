@@ -28,7 +28,9 @@ class Recalled(Layout):
 
     def prompt(self, state: DialogueState, passages: Sequence[Passage]) -> Prompt:
         framing = self.framing
-        pieces = [piece_of(Turn(one.speaker, one.text), state.speaker, framing) for one in passages]
+        # A passage may be both the session's and the turn's.
+        said = dict.fromkeys(one[:4] for one in passages)
+        pieces = [piece_of(Turn(speaker, text), state.speaker, framing) for _, _, speaker, text in said]
         pieces += self._setting(state, after_passages=bool(passages))
         pieces.append(((), framing.joined(framing.context(state), self._context_room)))
         return Prompt(framing.framed(framing.joined(pieces, framing.positions)))

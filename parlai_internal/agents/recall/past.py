@@ -1,16 +1,15 @@
 """A conversation as passages, which are turns and the sentences of summaries, with the weight of their words."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from parlai_internal.agents.recall.words import Words
 from parlai_internal.conversations import DialogueState, Session, Turn
 from parlai_internal.models.framing import Framing, Piece
-from parlai_internal.retrieval import Passage
+from parlai_internal.models.words import Words
+from parlai_internal.retrieval import Passage, summary_sentences
 
 OWN_TURN, OTHERS_TURN, OWN_SUMMARY, OTHERS_SUMMARY = range(4)
 _TOKENIZED_SESSIONS = 1024
@@ -25,7 +24,6 @@ _LEAST_WEIGHT = 0.2
 _LENGTH_DISCOUNT = 0.34
 # Added to a passage's length, so that one rare word does not make a very short one the most salient.
 _LENGTH_PRIOR = 4
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 
 
 class Entry(NamedTuple):
@@ -49,22 +47,13 @@ class Reading(NamedTuple):
     is_first: np.ndarray
 
 
-def _sentences(session: Session) -> Iterator[Turn]:
-    """A summary may be facts in each speaker's voice, as in "A: I have a dog. B: I swim"."""
-    speakers, speaker = {who for who, _ in session.turns}, ""
-    for sentence in filter(None, _SENTENCE_END.split(session.summary or "")):
-        label, colon, rest = sentence.partition(": ")
-        speaker, sentence = (label, rest) if colon and label in speakers else (speaker, sentence)
-        yield Turn(speaker, sentence)
-
-
 def piece_of(turn: Turn, assistant: str, framing: Framing) -> Piece:
     ((marker, text),) = framing.turns([turn], assistant)
     return marker if turn.speaker else framing.encode(_SUMMARY_MARKER), text[:_LONGEST_PASSAGE]
 
 
 def read_session(session: Session, speaker: str, framing: Framing, words: Words) -> Reading:
-    said = [*session.turns, *_sentences(session)]
+    said = [*session.turns, *summary_sentences(session)]
     passages, kinds = [], []
     for number, turn in enumerate(said, 1):
         is_summary = number > len(session.turns)
@@ -119,7 +108,10 @@ class Passages:
 
     def number_of(self, passage: Passage) -> int:
         members = range(*self.sessions.searchsorted([passage.session, passage.session + 1]))
-        return next(number for number in members if self.listed[number][:3] == passage[1:4])
+        same = (number for number in members if self.listed[number].turn == passage.turn)
+        if passage.turn:
+            return next(same)
+        return min(same, key=lambda number: self.listed[number][1:3] != passage[2:4])
 
 
 class Index:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from parlai_internal.agents.recall.cues import CuedPrompt, Cues, Features
-from parlai_internal.agents.recall.words import rarities
+from parlai_internal.models.words import rarities
 from parlai_internal.nn.network import Adjustment, Head
 
 _WIDTH = 32

@@ -6,16 +6,23 @@ from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_internal.agents.base import MultiSessionAgent
-from parlai_internal.agents.options import require_at_least
+from parlai_internal.agents.options import add_retriever_flag, require_at_least
 from parlai_internal.agents.recall.layout import Recalled, WithCues
 from parlai_internal.agents.recall.past import Index
 from parlai_internal.agents.recall.pointer import Pointer
 from parlai_internal.agents.recall.ranking import SessionRanking, TurnRanking
-from parlai_internal.agents.recall.words import Words
-from parlai_internal.models.chat import Chat
+from parlai_internal.compat.options import saved_options
+from parlai_internal.conversations import Turn
+from parlai_internal.errors import UserError
+from parlai_internal.models.chat import Chat, DatedChat
 from parlai_internal.models.layout import Layout
+from parlai_internal.models.words import Words
 from parlai_internal.nn.network import Head
 from parlai_internal.retrieval import Retriever
+from parlai_internal.retrieval.recollection import Recollection
+from parlai_internal.retrieval.search import Search
+
+_TOKENS_FOUND = 320
 
 
 class RecallAgent(MultiSessionAgent):
@@ -29,12 +36,21 @@ class RecallAgent(MultiSessionAgent):
         add = parser.add_argument_group("Recall").add_argument
         add("--past-tokens", type=int, help="Room for passages of the past. Default: 96, or 2048 if decoder-only")
         add("--pointer", type="bool", help="Favour the conversation's own words. Default: true unless decoder-only")
+        add("--ranking", choices=("search", "words"), help="words: that of models saved before there was a search")
+        add_retriever_flag(add)
         parser.set_defaults(new_layers_lr_scale=200.0)
         return parser
 
     def settle_options(self, opt: Opt) -> None:
         super().settle_options(opt)
         require_at_least(opt, past_tokens=0)
+        if opt["ranking"] is None:
+            started = saved_options(opt.get("init_model"))
+            is_earlier = self._saved or ("past_tokens" in started and "ranking" not in started)
+            opt["ranking"] = "words" if is_earlier else "search"
+        # In a chat, it also says how the memory is searched.
+        if opt["ranking"] == "words" and "retriever" in opt["override"] and not opt.get("interactive_mode"):
+            raise UserError("--retriever does not apply to a model with --ranking words.")
 
     def build_head(self, width: int, vocabulary: int) -> Head | None:
         return Pointer(width, vocabulary) if self.opt["pointer"] else None
@@ -45,9 +61,17 @@ class RecallAgent(MultiSessionAgent):
 
     @cached_property
     def _text_layout(self) -> Chat | Recalled:
-        return (Chat if self.is_decoder_only else Recalled)(self.framing, self.opt["past_tokens"])
+        chat = DatedChat if self.opt["ranking"] == "search" else Chat
+        return (chat if self.is_decoder_only else Recalled)(self.framing, self.opt["past_tokens"])
+
+    def _cost(self, text: str) -> int:
+        ((tag, said),) = self.framing.turns([Turn("", text)], "")
+        return len(tag) + len(said) + len(self.framing.delimiter)
 
     def build_retriever(self) -> Retriever:
+        if self.opt["ranking"] == "search":
+            search, room = Search(self.opt["retriever"]), self._text_layout.past_room
+            return Recollection(search, self._cost, room, _TOKENS_FOUND, steady=self.is_decoder_only)
         ranking = SessionRanking if self.is_decoder_only else TurnRanking
         return ranking(self._index, self._text_layout.past_room, self._text_layout.longest_joint)
 
