@@ -7,9 +7,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from benchmarks.evidence import TUNING_CONVERSATIONS, questions
 from parlai_internal.retrieval.index import Signs
 from parlai_internal.retrieval.search import RERANKED, Search
+from parlai_internal.tasks.locomo.agents import FILE, TUNING
+from parlai_internal.tasks.locomo.reading import read_locomo
 
 _PULL_TO_ZERO = 0.5
 
@@ -31,8 +32,10 @@ def fit(lists: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
 
 def main(corpus: Path) -> None:
     search, asked, lists = Search(), [], []
-    for question in questions(corpus, slice(TUNING_CONVERSATIONS)):
-        index, query, signs = search.signs(question.sessions, question.text)
+    for question in read_locomo(corpus / FILE if corpus.is_dir() else corpus):
+        if not (question.conversation in TUNING and question.meant_to_find and question.evidence):
+            continue
+        index, query, signs = search.signs(question.state.past, question.text)
         is_evidence = np.array([(turn.session, turn.turn) in question.evidence for turn in index.turns])
         asked.append((index, query))
         lists.append((np.column_stack(np.broadcast_arrays(*signs)).astype(float), is_evidence))

@@ -21,22 +21,24 @@ from parlai_internal.evaluation.curves import learning_curve
 from parlai_internal.evaluation.elsewhere import read_replies, write_examples
 from parlai_internal.evaluation.floors import best_constant, floors
 from parlai_internal.evaluation.measures import VARIANTS
+from parlai_internal.evaluation.questions.comparison import compare_questions
 from parlai_internal.evaluation.recall_test.pairs import Pair, probes
 from parlai_internal.evaluation.recall_test.scoring import recall_pairs, recall_rows
 from parlai_internal.evaluation.remarks import sampling_remarks, setup_remarks
 from parlai_internal.evaluation.report.finding import finding
 from parlai_internal.evaluation.report.latex import check_label, parse_columns
 from parlai_internal.evaluation.report.page import browsed_replies
+from parlai_internal.evaluation.report.tables import REPORT_VERSION
 from parlai_internal.evaluation.report.writing import write_report
 from parlai_internal.evaluation.running import Runner
 from parlai_internal.evaluation.sampling import sample
 from parlai_internal.nn.devices import choose_device
 from parlai_internal.tasks.loading import is_multi_session, open_task
+from parlai_internal.tasks.questions.teacher import asks_questions
 from parlai_internal.tasks.stock import StockTask
 from parlai_internal.tasks.targets import Example
 from parlai_internal.tasks.teacher import MultiSessionTeacher
 
-REPORT_VERSION = 1
 _FOR_MODELS = (
     *("out", "decoding", "backbone", "recall_pairs", "recall_lm", "precision", "table_columns", "table_label"),
     *("llm", "endpoint", "past_as", "prompt_tokens"),
@@ -45,6 +47,8 @@ _FOR_MODELS = (
 
 def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     """`models`, saved models by name, stands in for `--models`. With only examples to write, there is no report."""
+    if asks_questions(opt):
+        return compare_questions(opt, lambda decoding: _contestants(opt, models, decoding))
     only_examples = opt["write_examples"] and not (models or opt["models"])
     if only_examples:
         _refuse_flags_for_models(opt)

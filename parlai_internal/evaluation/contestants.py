@@ -13,13 +13,15 @@ from parlai_internal.agents.loading import is_saved_model, open_agent
 from parlai_internal.agents.stock import as_model
 from parlai_internal.conversations.model import Kind, Model
 from parlai_internal.errors import UserError, first_line
+from parlai_internal.retrieval import RETRIEVERS
 
+_SEARCH = "search:"
 _COMPANIONS = ("", ".opt", ".dict", ".summarizer", ".summarizer.opt")
 
 
 @dataclass(frozen=True)
 class Contestant:
-    """`source` is a saved model, a file of replies or, if untrained, an agent's name or `llm:NAME@ENDPOINT`."""
+    """`source` is a saved model, a file of replies, an agent's name, `llm:NAME@ENDPOINT` or `search:RETRIEVER`."""
 
     name: str
     source: str
@@ -33,8 +35,15 @@ class Contestant:
     def is_replies_file(self) -> bool:
         return _is_replies_file(self.source)
 
+    @property
+    def retriever(self) -> str | None:
+        """Of a bare search, which finds evidence and writes no reply."""
+        return self.source.removeprefix(_SEARCH) if self.source.startswith(_SEARCH) else None
+
     def open(self, kind: Kind = Kind.REPLIES, *, pastes_past: bool = False) -> Model:
         """The arguments are for one of ParlAI's own agents."""
+        if self.retriever:
+            raise UserError(f"{self.source} writes no replies. It needs a task of questions, such as internal:locomo.")
         if self.is_llm:
             name, _, endpoint = self.source.partition("llm")[2].removeprefix(":").partition("@")
             named = {"llm": name, "endpoint": endpoint or None} if name else {}
@@ -92,7 +101,9 @@ def parse_models(models: str, options: dict[str, Any], backbone: str | None, dat
 
 
 def located(source: str, datapath: str) -> str:
-    if _is_llm(source):
+    if source.startswith(_SEARCH) and source.removeprefix(_SEARCH) not in RETRIEVERS:
+        raise UserError(f"Model {source}: choose from {', '.join(_SEARCH + name for name in RETRIEVERS)}.")
+    if _is_llm(source) or source.startswith(_SEARCH):
         return source
     try:
         source = modelzoo_path(datapath, source)

@@ -9,9 +9,10 @@ from parlai_internal.retrieval import Passage
 
 
 def quoted(state: DialogueState, passages: Sequence[Passage]) -> Iterator[str]:
-    """The other side is "User". Where the past has several others, those who are not here keep their names."""
+    """The other side is "User". Where there are several others, those who are not here keep their names."""
     others = {who for session in state.past for who, _ in session.turns} - {state.speaker}
-    absent = others - {who for who, _ in state.turns} if len(others) > 1 else set()
+    here = {who for who, _ in state.turns} - {state.speaker}
+    absent = others - here if len(others | here) > 1 else set()
     labels = {"": "Note", state.speaker: "You"} | {who: " ".join(who.split()) for who in absent}
     dates = whens(state)
     for number, members in groupby(passages, lambda passage: passage.session):

@@ -6,9 +6,11 @@ import numpy as np
 from parlai.core.script import register_script
 from parlai.scripts import display_data as stock
 
+from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.conversations.transcript import transcript
 from parlai_internal.scripts._shared import require_task, uses_our_task
 from parlai_internal.tasks.loading import open_task
+from parlai_internal.tasks.questions.teacher import asks_questions
 from parlai_internal.tasks.targets import Targets
 
 
@@ -18,7 +20,8 @@ class DisplayData(stock.DisplayData):
         opt = self.opt
         require_task(opt)
         if not uses_our_task(opt) or opt["verbose"] or opt["display_add_fields"]:
-            return super().run()
+            with quiet_unless(opt["verbose"] or not asks_questions(opt)):
+                return super().run()
         for task in opt["task"].split(","):
             _display(open_task(opt, task=task).targets, opt["num_examples"])
         return None

@@ -13,6 +13,8 @@ from parlai_internal.errors import UserError
 from parlai_internal.metrics import VARIANTS
 from parlai_internal.processes import run_here, run_in_processes
 from parlai_internal.scripts._shared import require_model, require_task, uses_our_model, uses_our_task
+from parlai_internal.tasks.questions.teacher import asks_questions
+from parlai_internal.tasks.questions.values import VARIANTS as QUESTION_VARIANTS
 from parlai_internal.tasks.teacher import EVAL_MODEL_NAMES
 
 _BATCH_SIZE = 16
@@ -23,7 +25,7 @@ class EvalModel(stock.EvalModel):
     def run(self) -> Any:
         if uses_our_model(self.opt):
             return run_here(_evaluate, self.opt)
-        return _evaluate(self.opt) if uses_our_task(self.opt) else super().run()
+        return _evaluate(self.opt) if uses_our_task(self.opt) or asks_questions(self.opt) else super().run()
 
 
 @register_script("multiprocessing_eval", aliases=["mp_eval"])
@@ -33,7 +35,7 @@ class MultiProcessEval(stock_multiprocessing.MultiProcessEval):
 
 
 def _evaluate(opt: Opt) -> dict[str, Any]:
-    our_model, our_task = uses_our_model(opt), uses_our_task(opt)
+    our_model, our_task = uses_our_model(opt), uses_our_task(opt) or asks_questions(opt)
     require_model(opt)
     require_task(opt)
     if "train" in opt["datatype"] and "evalmode" not in opt["datatype"]:
@@ -52,6 +54,8 @@ def _evaluate(opt: Opt) -> dict[str, Any]:
     for name, shown in EVAL_MODEL_NAMES.items():
         if shown in report:
             print(f"{shown:>15}  {float(report[shown]):<8.4g}  {VARIANTS[name]}")
+    for name in (name for name in QUESTION_VARIANTS if name in report):
+        print(f"{name:>15}  {float(report[name]):<8.4g}  {QUESTION_VARIANTS[name]}")
     for name in (source.strip().rpartition(":")[2] for source in (opt.get("extra_metrics") or "").split(",")):
         if name in report:
             print(f"{name:>15}  {float(report[name]):<8.4g}  from --extra-metrics")

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from parlai_internal.evaluation.measures import LOWER_IS_BETTER
 from parlai_internal.evaluation.report.drawing import interval_chart, line_chart
-from parlai_internal.evaluation.report.tables import LABELS, main_metrics, perplexities
+from parlai_internal.evaluation.report.tables import LABELS, LOWER_IS_BETTER, main_metrics, perplexities
 
 _SERIES = {"all": "All targets", "openings": "Openings"}
 # What a model that is blind to the past scores.
@@ -19,6 +18,7 @@ def charts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if rows:
             title = f"{LABELS[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
             series = {label: [row for row in rows if row["session"] == key] for key, label in _SERIES.items()}
+            series = {label: some for label, some in series.items() if some}
             yield title, interval_chart(title, series, "model", line=_BLIND.get(metric))
     curves: dict[str, list[tuple[float, float]]] = {}
     metric = perplexities(report)[0]

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from parlai_internal.errors import UserError
-from parlai_internal.evaluation.measures import LOWER_IS_BETTER
-from parlai_internal.evaluation.report.tables import LABELS, Row, main_metrics, number, tables, where
+from parlai_internal.evaluation.report.tables import LABELS, LOWER_IS_BETTER, Row, main_metrics, number, tables, where
 
 _ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

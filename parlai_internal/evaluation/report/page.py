@@ -6,11 +6,14 @@ from itertools import groupby, islice
 import numpy as np
 
 from parlai_internal.conversations.corpus import Corpus
+from parlai_internal.conversations.dates import day_of
 from parlai_internal.evaluation.measures import Results
+from parlai_internal.evaluation.questions.running import Answer
 from parlai_internal.evaluation.report.charts import charts
 from parlai_internal.evaluation.report.drawing import render
-from parlai_internal.evaluation.report.tables import LABELS, Row, tables
+from parlai_internal.evaluation.report.tables import LABELS, Row, is_of_questions, tables
 from parlai_internal.evaluation.sampling import Sample
+from parlai_internal.tasks.questions.values import Question, Verdict
 from parlai_internal.tasks.targets import Example
 
 _BROWSED_CONVERSATIONS = 50
@@ -19,7 +22,7 @@ _BROWSED_CONVERSATIONS = 50
 def page(report: Row, browsed: Row) -> str:
     sections = {name: list(members) for name, members in groupby(tables(report), lambda table: table.section)}
     return render(
-        "evaluation/report/report.html",
+        f"evaluation/report/{'questions' if is_of_questions(report) else 'report'}.html",
         title=f"Comparison on {report['setup']['task']}",
         report=report,
         sections=sections,
@@ -57,3 +60,39 @@ def browsed_replies(corpus: Corpus, examples: Sequence[Example], sample: Sample,
         sessions = [{"gap": one.gap, "turns": one.turns} for one in conversation.sessions[: targets[-1]["session"]]]
         conversations.append({"id": conversation.id, "sessions": sessions, "targets": targets})
     return {"conversations": conversations, "summaries": list(summaries)}
+
+
+def browsed_answers(
+    questions: Sequence[Question], answers: dict[str, list[Answer]], verdicts: dict[str, list[Verdict]]
+) -> list[Row]:
+    """What questions.js shows, and answers.jsonl holds."""
+
+    def quoted(question: Question, session: int, turn: int | None) -> Row:
+        if not (turn and question.has((session, turn))):
+            return {"session": session, "turn": turn}
+        said = question.state.past[session - 1]
+        day = day_of(said.times[turn - 1] if said.times else None)
+        return {"session": session, "turn": turn, **said.turns[turn - 1]._asdict(), "day": day and str(day)}
+
+    def reply(name: str, number: int) -> Row:
+        (text, retrieved), (scores, fault) = answers[name][number], verdicts[name][number]
+        # A floor's sessions are numbered within its own past.
+        places = [] if name.startswith("floor:") else [quoted(questions[number], *place) for place in retrieved]
+        scores = {metric: round(100 * score, 2) for metric, score in scores.items()}
+        return {"model": name, "text": text, "scores": scores, "fault": fault, "retrieved": places}
+
+    return [
+        {
+            "conversation": one.conversation,
+            "group": one.group,
+            "instructions": one.state.instructions,
+            "relationship": one.state.relationship and f"{one.state.relationship}, as {one.state.speaker}",
+            "day": one.state.time and str(day_of(one.state.time)),
+            "before": [turn._asdict() for turn in one.state.turns[:-1]],
+            "question": one.text,
+            "answer": one.answer,
+            "evidence": [quoted(one, *place) for place in one.evidence],
+            "replies": [reply(name, number) for name in answers],
+        }
+        for number, one in enumerate(questions)
+    ]

@@ -8,13 +8,6 @@ const everyTarget = conversations.flatMap((conversation, number) => conversation
 let matching = [];
 let current;
 
-// Strings are appended as text nodes, so nothing that anyone said is read as markup.
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), {className});
-  node.append(...children);
-  return node;
-}
-
 function matches(target) {
   const wanted = box.search.value.trim().toLowerCase();
   const replies = target.replies.map(reply => reply.text);

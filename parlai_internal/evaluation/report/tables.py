@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from parlai_internal.evaluation import measures
+from parlai_internal.tasks.questions.values import HIT, RECALL
+
 Row = dict[str, Any]
 
+REPORT_VERSION = 1
+LOWER_IS_BETTER = (*measures.LOWER_IS_BETTER, "false-abstention")
 LABELS = {
     "ppl": "Perplexity",
     "ppl-word": "Perplexity / word",
@@ -25,6 +30,12 @@ LABELS = {
     "ppl-own": "Own past",
     "ppl-none": "No past",
     "ppl-swapped": "Swapped past",
+    "answer-f1": "Answer F1",
+    HIT: "Evidence hit@5",
+    RECALL: "Evidence recall@5",
+    "abstention": "Abstention %",
+    "false-abstention": "False abstention %",
+    "skill-accuracy": "Skill accuracy %",
 }
 _MAIN = ("memory-gain", "recall-accuracy", "bleu-2", "bleu-3", "rouge-l")
 _MAIN_FOR_SUMMARIES = ("rouge-1-f1", "rouge-2-f1", "rouge-l-f1")
@@ -66,7 +77,13 @@ def perplexities(report: Row) -> tuple[str, str]:
     return ("ppl-word", "ppl") if report["setup"].get("tokenizers_differ") else ("ppl", "ppl-word")
 
 
+def is_of_questions(report: Row) -> bool:
+    return "questions_by" in report["setup"]
+
+
 def main_metrics(report: Row) -> tuple[str, ...]:
+    if is_of_questions(report):
+        return tuple(report["metrics"])
     return (perplexities(report)[0], *(_MAIN_FOR_SUMMARIES if report["setup"]["summaries"] else _MAIN))
 
 
@@ -104,6 +121,21 @@ def where(rows: list[Row], **wanted: Any) -> list[Row]:
 
 
 def tables(report: Row) -> Iterator[Table]:
+    return _of_questions(report) if is_of_questions(report) else _of_turns(report)
+
+
+def _of_questions(report: Row) -> Iterator[Table]:
+    """By category or skill, a table has one metric, and the groups are its columns."""
+    main = main_metrics(report)
+    yield from _table("Scores", "All questions", report["rows"], main)
+    for metric in (metric for metric in main if "abstention" not in metric):
+        rows = [row | {"metric": row["group"]} for row in where(report["breakdowns"], metric=metric)]
+        groups = tuple(dict.fromkeys(row["group"] for row in rows))
+        yield from _table("Scores", f"{LABELS[metric]} by {report['setup']['questions_by']}", rows, groups)
+    yield from _table("Paired differences", "All questions", report["differences"], main)
+
+
+def _of_turns(report: Row) -> Iterator[Table]:
     rows, main = report["rows"], main_metrics(report)
     other = (perplexities(report)[1], *_OTHER, *(metric for metric in report["metrics"] if metric not in LABELS))
     per_token = "token, by each model's own tokenizer" if report["setup"].get("tokenizers_differ") else "token"

@@ -1,0 +1,1 @@
+"""`parlai compare` on a task that asks about a past."""

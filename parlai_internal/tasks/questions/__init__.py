@@ -1,0 +1,1 @@
+"""What the tasks that ask about a past have in common."""
