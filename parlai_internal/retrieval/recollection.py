@@ -15,6 +15,7 @@ from parlai_internal.retrieval.query import asks
 from parlai_internal.retrieval.search import MAX_QUERY_CHARACTERS, Search
 from parlai_internal.retrieval.terms import excerpt, stems
 
+TOKENS_FOUND = 320
 # For a question and for any other turn: the most turns to find, and the least chance that one must have.
 _FOR_A_QUESTION, _FOR_A_REMARK = (5, 0.01), (2, 0.1)
 _LONGEST_PASSAGE = 600

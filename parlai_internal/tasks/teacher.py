@@ -81,7 +81,7 @@ class MultiSessionTeacher(FixedDialogTeacher):
             selection, corpus = self._selection(), self.load_corpus(self.datatype.split(":")[0])
             if not opt.get("speakers") and (corpus.sessions["bot"] != corpus.sessions["both"]).any():
                 selection = replace(selection, speakers="bot")
-            self.targets = Targets(corpus, selection)
+            self.targets = self.choose_targets(corpus, selection)
             self._check_targets()
             seed = opt.get("teacher_seed") or opt.get("seed") or 0
             group_size = self._number("group_size", 6, least=1)
@@ -104,6 +104,9 @@ class MultiSessionTeacher(FixedDialogTeacher):
 
     def load_corpus(self, split: str) -> Corpus:
         return Corpus.of(f"the {split} split of {self.opt['task']}", list(self.conversations(split)))
+
+    def choose_targets(self, corpus: Corpus, selection: Selection) -> Targets:
+        return Targets(corpus, selection)
 
     @property
     def corpus_path(self) -> Path | None:

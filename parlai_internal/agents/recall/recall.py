@@ -19,10 +19,8 @@ from parlai_internal.models.layout import Layout
 from parlai_internal.models.words import Words
 from parlai_internal.nn.network import Head
 from parlai_internal.retrieval import Retriever
-from parlai_internal.retrieval.recollection import Recollection
+from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import Search
-
-_TOKENS_FOUND = 320
 
 
 class RecallAgent(MultiSessionAgent):
@@ -71,7 +69,7 @@ class RecallAgent(MultiSessionAgent):
     def build_retriever(self) -> Retriever:
         if self.opt["ranking"] == "search":
             search, room = Search(self.opt["retriever"]), self._text_layout.past_room
-            return Recollection(search, self._cost, room, _TOKENS_FOUND, steady=self.is_decoder_only)
+            return Recollection(search, self._cost, room, TOKENS_FOUND, steady=self.is_decoder_only)
         ranking = SessionRanking if self.is_decoder_only else TurnRanking
         return ranking(self._index, self._text_layout.past_room, self._text_layout.longest_joint)
 
