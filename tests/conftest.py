@@ -87,7 +87,7 @@ def pet_haht(trained_once, bart, pets):
 
 @pytest.fixture(scope="session")
 def pet_recall(trained_once, bart, pets):
-    flags = "-m recall -bs 16 -eps 3 --label-truncate 8 --new-layers-lr-scale 5"
+    flags = "-m recall --retriever lexical -bs 16 -eps 3 --label-truncate 8 --new-layers-lr-scale 5"
     return trained_once("recall", lambda path: helpers.train(path, bart, pets, flags))
 
 

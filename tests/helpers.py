@@ -48,6 +48,8 @@ def train(path, backbone, *arguments):
 
 def agent(name, backbone, **options):
     torch.manual_seed(0)
+    if name == "recall" and "ranking" not in options:
+        options.setdefault("retriever", "lexical")
     return open_agent(model=f"internal:{name}", backbone=str(backbone), **{"label_truncate": 12} | options)
 
 

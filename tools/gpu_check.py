@@ -36,9 +36,9 @@ MODELS = {
     "haht-lora": ("bart", "-m haht --lora-rank 4"),
     "fid_rag": ("bart", "-m fid_rag --retriever-steps 3"),
     "rebot": ("bart", "-m rebot"),
-    "recall": ("bart", "-m recall"),
+    "recall": ("bart", "-m recall --retriever lexical"),
     "rebot_summarizer": ("t5", "-m rebot_summarizer -t internal:sample:summary"),
-    "recall-causal": ("causal", "-m recall --lora-rank 4"),
+    "recall-causal": ("causal", "-m recall --retriever lexical --lora-rank 4"),
     "rebot-causal": ("causal", "-m rebot --checkpoint-activations true"),
     "llm": ("causal", ""),
 }

@@ -118,7 +118,7 @@ class DatedChat(Chat):
         now = [self._turn(who, text, state) for who, text in state.turns]
         if now and now[-1].role == "assistant":
             now.append(self._line("user", _NO_TURN))
-        moment = ", ".join(filter(None, (today(state), state.past and state.gap and f"after {state.gap}")))
+        moment = ", ".join(filter(None, (today(state), f"after {state.gap}" if state.past and state.gap else "")))
         now, spare = self._newest([self._line("user", f"[Now: {moment}]" if moment else _NOW), *now], room)
         found = self._memories(state, [one for one in passages if one.for_turn])
         found, spare = self._newest([*found, self._line("user", _NOW)] if found else [], self.past_room + spare)

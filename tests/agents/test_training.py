@@ -12,7 +12,7 @@ from parlai_internal.errors import UserError
 from tests.helpers import command, load, parlai, train
 
 TASK = "-m haht -t internal:sample --sessions 2 -vme 16"
-DECODER_ONLY = "-m recall --lora-rank 2 -bs 8"
+DECODER_ONLY = "-m recall --retriever lexical --lora-rank 2 -bs 8"
 
 
 def saved(path):

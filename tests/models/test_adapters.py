@@ -89,7 +89,9 @@ def test_an_adapter_goes_on_at_its_own_rank_only(tmp_path, bart):
 
 def test_an_adapter_has_its_own_rate_which_falls_with_the_time_allowed(tmp_path, bart):
     path = tmp_path / "model"
-    parlai("train_model -m recall --lora-rank 2 --max-train-time 2 --backbone", bart, TASK, "-mf", path)
+    parlai(
+        "train_model -m recall --retriever lexical --lora-rank 2 --max-train-time 2 --backbone", bart, TASK, "-mf", path
+    )
     groups = torch.load(f"{path}.checkpoint")["optimizer"]["param_groups"]
     assert [group["initial_lr"] for group in groups] == pytest.approx([2e-3, 1e-2])
     assert json.loads((tmp_path / "model.opt").read_text())["lr_scheduler"] == "linear"

@@ -20,6 +20,7 @@ MODELS = [
     ("blenderbot", {"paste_past": "both"}),
     ("rebot", {}),
     ("recall", {}),
+    ("recall", {"ranking": "words"}),
     ("recall", {"past_tokens": 60, "pointer": True}),
 ]
 
@@ -36,7 +37,8 @@ def examples_of(conversation: Conversation, speaker):
 
 @each_family
 def test_the_input_is_the_templates_and_the_loss_and_reply_are_transformers(causal, family):
-    model, tokenizer = agent("recall", causal(family)), transformers.AutoTokenizer.from_pretrained(causal(family))
+    model = agent("blenderbot", causal(family), paste_past="turns")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(causal(family))
     said = ["(New chat)\nI have a goat.", "Lovely!", "(New chat; gap: 3 days)\nHello again!"]
     messages = [{"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, said, strict=False)]
     if family == "Gemma2":
@@ -102,7 +104,7 @@ def test_one_pass_reads_all_the_turns_of_a_session(causal, past_tokens, sessions
     whole = Conversation("", tuple(session(*[f"a {pet}", "Yes"] * 4) for pet in ("dog", "goat", "cat")))
     wanted = range(3)[sessions]
     states, targets = zip(*(one for one in examples_of(whole, "B") if len(one[0].past) in wanted), strict=True)
-    model, passes = agent("recall", causal("Llama"), past_tokens=past_tokens, text_truncate=200), []
+    model, passes = agent("recall", causal("Llama"), ranking="words", past_tokens=past_tokens, text_truncate=200), []
     model.model.lm.register_forward_hook(lambda *_: passes.append(1))
     assert len(model.core.score(states, targets)) >= 4 and len(passes) == most
 
@@ -166,13 +168,13 @@ def test_any_conversation_fits_and_no_text_becomes_a_control_token(small_readers
 def test_truncation_drops_the_oldest_and_a_turns_own_passages_come_last(causal):
     filler = [session(*[f"Any news, number {number}?", "I went to Rome and Paris."] * 3) for number in range(9)]
     state = DialogueState((session("My goat"), *filler), session("Old " * 300, "Yes", "How is the goat?").turns)
-    read = spelled(agent("recall", causal("Llama"), past_tokens=60, text_truncate=90), state)
+    read = spelled(agent("recall", causal("Llama"), ranking="words", past_tokens=60, text_truncate=90), state)
     before, _, after = read.partition("How is the goat?")
     assert "Old" not in before and "goat" not in before and after.startswith("\n(Earlier, user) My goat")
 
 
 def test_it_learns_what_only_the_past_can_tell_and_chats(tmp_path, causal, pets, capsys):
-    flags = "-m recall -bs 8 -tstep 100 -vstep 100 --label-truncate 6"
+    flags = "-m recall --retriever lexical -bs 8 -tstep 100 -vstep 100 --label-truncate 6"
     path = train(tmp_path / "model", causal("Llama"), pets, flags)
     own, none = (parlai("eval_model -dt test -mf", path, pets, "--past", past)["ppl"] for past in ("own", "none"))
     assert float(own) < 0.8 * float(none)

@@ -46,8 +46,8 @@ def in_two(path, backbone, *flags):
         "-m fid_rag --retriever-steps 3",
         "-m rebot",
         "-m haht --lora-rank 2 --ddp-backend zero2",
-        "-m recall --lora-rank 2 --checkpoint-activations true",
-        "-m recall --lora-rank 2 --ddp-backend zero3 -vstep 3",
+        "-m recall --retriever lexical --lora-rank 2 --checkpoint-activations true",
+        "-m recall --retriever lexical --lora-rank 2 --ddp-backend zero3 -vstep 3",
         "-m rebot_summarizer -t internal:sample:summary --checkpoint-activations true",
     ],
 )

@@ -33,7 +33,7 @@ class Recalled(Layout):
         pieces = [piece_of(Turn(speaker, text), state.speaker, framing) for _, _, speaker, text in said]
         pieces += self._setting(state, after_passages=bool(passages))
         pieces.append(((), framing.joined(framing.context(state), self._context_room)))
-        return Prompt(framing.framed(framing.joined(pieces, framing.positions)))
+        return Prompt(framing.framed(framing.joined(pieces, framing.positions - len(framing.framed(())))))
 
 
 class WithCues(Layout):
