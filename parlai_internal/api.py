@@ -14,6 +14,7 @@ from parlai_internal.agents.loading import is_saved_model, open_agent
 from parlai_internal.agents.rebot.rebot import RebotAgent
 from parlai_internal.agents.recall.recall import RecallAgent
 from parlai_internal.compat.logs import quiet_unless
+from parlai_internal.compat.shipped import located
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Reply, Session, Turn
 from parlai_internal.conversations.model import Kind, Model, Score
 from parlai_internal.conversations.values import Retrieved
@@ -53,9 +54,9 @@ __all__ = [
 
 
 def load_model(path: str | PathLike[str], **options: Any) -> Model:
-    """A saved model. `options` are its flags, with underscores, as in `beam_size=10`."""
+    """A saved or shipped model. `options` are its flags, with underscores, as in `beam_size=10`."""
     compat.install()
-    file = fspath(path)
+    file = located(fspath(path))
     if not is_saved_model(file):
         raise UserError(f"{file} is not a saved model with its .opt file beside it.")
     with quiet_unless(False):

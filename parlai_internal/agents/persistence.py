@@ -26,6 +26,10 @@ _NOT_SAVED = {
     *("skip_generation", "compute_tokenized_bleu", "precision", "no_cuda", "gpu", "ddp_backend"),
     *("init_model", "init_opt", "dict_file", "datatype", "parlai_home", "summarizer", "distributed_world_size"),
 }
+_PACKED = {
+    *("lora_rank", "dropout", "end_targets", "inference", "temperature", "topk", "topp", "beam_delay"),
+    *("beam_size", "beam_min_length", "beam_block_ngram", "beam_context_block_ngram", "beam_length_penalty"),
+}
 
 
 class BackboneAgent(OptimizingAgent):
@@ -169,12 +173,22 @@ class BackboneAgent(OptimizingAgent):
             return
         if not resumable:
             states = {key: states[key] for key in ("model", "agent", "progress")}
-        options = {key: value for key, value in self.opt.items() if key not in _NOT_SAVED}
+        checkpoint.save(path, _without_numpy(states), self.backbone, self._options(self.opt.keys() - _NOT_SAVED))
+
+    def pack(self, path: str) -> None:
+        """With only the options that make it what it is and say how it decodes: no path, no task."""
+        if not self.opt["lora_rank"]:
+            raise UserError("Only an adapter can be packed. Train one with --lora-rank.")
+        options = self._options((self.model_options() | _PACKED) - _NOT_SAVED)
+        checkpoint.save(path, {"model": self._own_weights(), "agent": self.title()}, self.backbone, options, pack=True)
+
+    def _options(self, keys: set[str]) -> dict[str, Any]:
+        options = {key: value for key, value in self.opt.items() if key in keys}
         options |= {"model": self.model_flag(), "backbone_kind": self.shape.kind}
         options |= {"dict_class": f"{BackboneDictionary.__module__}:{BackboneDictionary.__name__}"}
         if self.backbone.lora_rank and self.backbone.origin:
             options["backbone"] = self.backbone.origin.name
-        checkpoint.save(path, _without_numpy(states), self.backbone, options)
+        return options
 
 
 def _without_numpy(value: Any) -> Any:

@@ -17,6 +17,7 @@ from parlai_internal.agents.stock_flags import REFUSED
 from parlai_internal.agents.training import ResumableTrainLoop
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.compat.options import saved_options
+from parlai_internal.compat.shipped import copies_folder
 from parlai_internal.console import say
 from parlai_internal.errors import UserError
 from parlai_internal.processes import run_here, run_in_processes
@@ -95,6 +96,8 @@ def _settle_options(opt: Opt) -> dict[str, Any] | None:
     path = opt.get("model_file")
     if not path:
         raise UserError("Say where to save the model with -mf, such as -mf runs/haht/model.")
+    if copies_folder(opt["datapath"]) in Path(path).parents:
+        raise UserError("A shipped model cannot be changed. Start from it with --init-model, and save with -mf.")
     if Path(path).is_dir():
         raise UserError(f"--model-file {path} is a folder. Name a file in it, such as {Path(path, 'model')}.")
     saves = [save for save in (f"{path}.checkpoint", path) if Path(save).exists() and Path(f"{save}.opt").exists()]

@@ -6,8 +6,10 @@ from typing import Any
 
 import parlai
 from parlai.core import params
+from parlai.core.build_data import modelzoo_path
 from parlai.core.opt import Opt
 
+from parlai_internal.compat.shipped import located
 from parlai_internal.errors import UserError, first_line
 from parlai_internal.files import default_datapath
 
@@ -54,16 +56,22 @@ def let_presets_serve_every_command() -> None:
 
 
 def take_model_from_init_model() -> None:
-    """`--init-model` alone names an agent, if the file is one of ours."""
+    """`--init-model` alone names an agent, if the file is one of ours. So does a command's `default_model_file`."""
     stock_name, stock_process = params.get_model_name, params.ParlaiParser._process_args_to_opts
 
     def get_model_name(opt: Opt) -> str | None:
-        return stock_name(opt) or saved_options(opt.get("init_model")).get("model")
+        named = opt.get("init_model") or (not opt.get("model_file") and opt.get("default_model_file"))
+        if opt.get("model_file"):
+            located(opt["model_file"])
+        return stock_name(opt) or saved_options(named or None).get("model")
 
     def process(parser: Any, args_that_override: list[str] | None = None) -> None:
         stock_process(parser, args_that_override)
-        if parser.opt.get("init_model") and not stock_name(parser.opt):
-            parser.opt["model"] = get_model_name(parser.opt)
+        opt = parser.opt
+        if opt.get("init_model") and not stock_name(opt):
+            opt["model"] = get_model_name(opt)
+        elif opt.get("default_model_file") and not (opt.get("model") or opt.get("model_file")):
+            opt["model_file"] = modelzoo_path(opt["datapath"], opt["default_model_file"])
 
     params.get_model_name = get_model_name
     params.ParlaiParser._process_args_to_opts = process
@@ -71,7 +79,8 @@ def take_model_from_init_model() -> None:
 
 def saved_options(model: str | None) -> dict[str, Any]:
     """Empty unless `model` is one of ours."""
-    options = Opt.load(f"{model}.opt") if model and Path(f"{model}.opt").is_file() else {}
+    path = Path(f"{located(model or '')}.opt")
+    options = Opt.load(str(path)) if model and path.is_file() else {}
     return dict(options) if str(options.get("dict_class")).startswith("parlai_internal.") else {}
 
 

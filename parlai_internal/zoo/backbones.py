@@ -8,6 +8,7 @@ from typing import Any
 from parlai.core.build_data import modelzoo_path
 from parlai.zoo.model_list import model_list
 
+from parlai_internal.compat.shipped import located
 from parlai_internal.errors import UserError, first_line
 from parlai_internal.zoo import checkpoint
 from parlai_internal.zoo.causal import is_causal
@@ -68,6 +69,7 @@ def _adapted(base: Backbone, adapter: Backbone) -> Backbone:
 
 
 def _load(name: str, datapath: str, revision: str | None) -> Backbone:
+    name = located(name)
     path = Path(_download_from_zoo(name, datapath) if name.startswith(_ZOO) else name)
     if path.is_file():
         backbone = _from_file(path, datapath)

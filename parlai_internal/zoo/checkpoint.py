@@ -14,6 +14,7 @@ from torch import Tensor
 
 from parlai_internal.errors import UserError
 from parlai_internal.files import replacing, write_json, write_text
+from parlai_internal.zoo import packed
 from parlai_internal.zoo.shapes import Shape, shape_from_json
 
 VERSION = 2
@@ -56,7 +57,7 @@ def sampled_digest(weights: Iterable[Tensor], *settings: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def save(path: str, states: dict[str, Any], backbone: Backbone, options: dict[str, Any]) -> None:
+def save(path: str, states: dict[str, Any], backbone: Backbone, options: dict[str, Any], *, pack: bool = False) -> None:
     """Each file is replaced whole, and the weights come last, so a model that exists can be opened."""
     vocabulary = json.dumps({} if backbone.lora_rank else backbone.tokenizer)
     write_text(f"{path}.dict", vocabulary)
@@ -68,6 +69,9 @@ def save(path: str, states: dict[str, Any], backbone: Backbone, options: dict[st
     }
     if backbone.lora_rank and backbone.origin:
         header |= {"lora_rank": backbone.lora_rank, "backbone": backbone.origin._asdict()}
+    if pack:
+        packed.write(Path(path), header | {"agent": states["agent"]}, states["model"])
+        return
     with replacing(path) as file:
         try:
             torch.save(header | states, file)

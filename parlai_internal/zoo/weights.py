@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import torch
 
 from parlai_internal.errors import UserError
+from parlai_internal.zoo import packed
 
 _NEEDED_FOR_TENSORS = {
     ("collections", "OrderedDict"),
@@ -50,6 +51,8 @@ def read_torch_file(path: Path) -> dict[str, Any]:
     """`weights_only` would refuse ParlAI's zoo and fairseq, whose files hold option objects we can ignore."""
     if not path.is_file():
         raise UserError(f"{path}: no such file.")
+    if packed.is_packed(path):
+        return packed.read(path)
     harmless_pickle = SimpleNamespace(__name__="harmless", Unpickler=_Unpickler, load=_load)
     try:
         if zipfile.is_zipfile(path):

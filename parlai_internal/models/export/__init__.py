@@ -27,14 +27,18 @@ _EXAMPLE = (
 _EXAMPLE_REPLY = "How is the dog?"
 
 
+def require_new_folder(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UserError(f"--out {out} already holds something. Choose a new folder.")
+
+
 def export(model: ComposedModel, backbone: Backbone, out: Path, *, adapter: bool = False) -> None:
     """The folder appears whole or not at all. Unless `adapter`, the model's own is merged into its weights."""
     network = model.network
     if own := sorted({name.split(".")[0] for name in network.state_dict() if not network.is_from_backbone(name)}):
         cure = " Train it with --pointer false." if own == ["pointer"] else ""
         raise UserError(f"{model.name} has layers of its own that transformers cannot run: {', '.join(own)}.{cure}")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UserError(f"--out {out} already holds something. Choose a new folder.")
+    require_new_folder(out)
     write: Callable[[ComposedModel, Backbone, Path], None] = _write_adapter if adapter else _write_whole
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f"{out.name}.partial") as scratch:

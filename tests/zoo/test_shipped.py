@@ -1,0 +1,70 @@
+import json
+import shutil
+
+import pytest
+import safetensors
+
+from parlai_internal import api
+from parlai_internal.compat import shipped
+from parlai_internal.errors import UserError
+from tests.helpers import agent, losses, parlai, unsettle, varied_states
+
+NAME = "zoo:internal/recall/model"
+TASK = "-t internal:sample --max-conversations 2"
+
+
+@pytest.fixture(scope="module")
+def packed(causal, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packed")
+    model = unsettle(agent("recall", causal("Llama"), lora_rank=2, past_tokens=60, label_truncate=4))
+    model.save(str(folder / "trained"))
+    parlai("export --pack true -mf", folder / "trained", "--out", folder / "zoo" / "recall")
+    return model, folder / "zoo"
+
+
+@pytest.fixture
+def zoo(packed, monkeypatch):
+    monkeypatch.setattr(shipped, "SHIPPED", packed[1])
+    return packed[0]
+
+
+def test_a_packed_model_is_safetensors_and_computes_what_it_did(zoo):
+    with safetensors.safe_open(shipped.located(NAME), "pt") as file:
+        assert all("lora" in name for name in file.keys())  # noqa: SIM118
+    states = varied_states()
+    scores = api.load_model(NAME).score(states, ["I just adopted a dog."] * len(states))
+    assert [loss / tokens for loss, tokens in scores] == pytest.approx(losses(zoo, states), rel=1e-2)
+
+
+def test_it_works_wherever_a_model_is_named(zoo, tmp_path):
+    assert parlai("eval_model -mf", NAME, TASK, "--skip-generation true")["ppl"] > 1
+    parlai("compare --models", NAME, TASK, "--max-targets 4 --out", tmp_path / "report")
+    assert json.loads((tmp_path / "report" / "report.json").read_text())["models"][0]["name"] == "recall"
+    parlai("train_model --init-model", NAME, TASK, "-tstep 1 -bs 2 -vme 2 -mf", tmp_path / "tuned")
+    options = json.loads((tmp_path / "tuned.opt").read_text())
+    assert (options["lora_rank"], options["past_tokens"], options["ranking"]) == (2, 60, "search")
+    parlai("export -mf", NAME, "--out", tmp_path / "exported")
+    assert (tmp_path / "exported" / "config.json").exists()
+
+
+def test_a_shipped_model_is_never_trained_in_place(zoo):
+    with pytest.raises(UserError, match="Start from it with --init-model"):
+        parlai("train_model -mf", NAME, TASK)
+
+
+def test_an_unknown_name_lists_the_known_ones(zoo):
+    with pytest.raises(UserError, match=f"There is no zoo:internal/rekall/model. The package has {NAME}"):
+        api.load_model("zoo:internal/rekall/model")
+
+
+def test_a_file_cut_short_is_named(packed, tmp_path):
+    path = shutil.copytree(packed[1] / "recall", tmp_path / "copy") / "model"
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(UserError, match="damaged or cut short"):
+        api.load_model(path)
+
+
+def test_only_an_adapter_is_packed(bart, tmp_path):
+    agent("blenderbot", bart).save(str(tmp_path / "whole"))
+    with pytest.raises(UserError, match="Only an adapter"):
+        parlai("export --pack true -mf", tmp_path / "whole", "--out", tmp_path / "out")
