@@ -52,7 +52,7 @@ class Pasted(Layout):
         self._tagged = tagged
 
     def _piece(self, passage: Passage, assistant: str) -> Piece:
-        if passage.turn is None:
+        if passage.turn is None and not passage.speaker:
             return (), self.framing.encode(passage.text)
         return self.framing.turns([Turn(passage.speaker, passage.text)], assistant, tagged=self._tagged)[0]
 

@@ -23,6 +23,7 @@ class SearchSettings:
     context_block_ngram: int = -1
     blocked_phrases: tuple[Tensor, ...] = ()  # one [phrases, n] for each length n
     length_penalty: float = 0.65
+    early_stopping: bool = False  # T5's beams end as soon as that many have finished
     temperature: float = 1.0
     topk: int = 10
     topp: float = 0.9

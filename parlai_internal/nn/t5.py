@@ -48,7 +48,7 @@ class T5(Network):
             raise UserError("T5 decodes with --inference greedy or beam, and blocks only by --beam-block-ngram.")
         beams = {"num_beams": settings.beam_size, "length_penalty": settings.length_penalty}
         config = GenerationConfig(
-            **(beams if settings.beam_size > 1 else {}),
+            **(beams | {"early_stopping": settings.early_stopping} if settings.beam_size > 1 else {}),
             max_new_tokens=settings.max_length,
             min_new_tokens=settings.min_length,
             no_repeat_ngram_size=max(settings.block_ngram, 0),

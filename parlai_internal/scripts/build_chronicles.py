@@ -3,6 +3,7 @@
 from parlai.core.params import ParlaiParser
 from parlai.core.script import ParlaiScript, register_script
 
+from parlai_internal.agents.options import require_at_least
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.errors import UserError
 
@@ -49,9 +50,7 @@ class BuildChronicles(ParlaiScript):
 
         opt, stages = self.opt, [self.opt["stage"]] if self.opt["stage"] else STAGES
         LogOptions(encoding=opt["encoding"])
-        for key, least in _LEAST.items():
-            if opt[key] is not None and not opt[key] >= least:
-                raise UserError(f"--{key.replace('_', '-')} {opt[key]}: must be at least {least}.")
+        require_at_least(opt, **{key: least for key, least in _LEAST.items() if opt[key] is not None})
         if opt["dry_run"]:
             return Pipeline(opt).dry_run()
         if not opt["out"]:

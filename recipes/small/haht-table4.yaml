@@ -13,7 +13,7 @@ models:
   blenderbot: {preset: blenderbot/paper, untrained: true}
   no_past: {preset: blenderbot/no_past}
   blenderbot_msc: {preset: blenderbot/msc}
-  fid_rag: {preset: fid_rag/paper, retriever-steps: 2}
+  fid_rag: {preset: fid_rag/paper, retriever-steps: 2, retriever-encoder: backbone}
   haht: {preset: haht/paper}
 compare:
   datatype: test

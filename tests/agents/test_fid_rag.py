@@ -1,9 +1,14 @@
 import random
 
 import pytest
+import torch
+from parlai.core.opt import Opt
 
 from parlai_internal.conversations import Conversation, DialogueState
-from tests.helpers import PETS, agent, load, losses, parlai, session, train, write_corpus
+from parlai_internal.errors import UserError
+from parlai_internal.llm.pretrained import load_pretrained
+from tests.helpers import PETS, agent, load, losses, parlai, save_tiny_bart, session, train, write_corpus
+from tests.llms import save_tiny_nli
 
 NOISE = ["Good morning!", "Any news?", "Bye for now!", "The bakery hired me.", "Did you enjoy Rome?", "Hello!"]
 
@@ -73,3 +78,41 @@ def test_a_long_passage_and_a_long_context_fit_the_backbone(bart):
 def test_the_chat_shows_what_was_retrieved(bart, capsys):
     parlai("interactive -m fid_rag --label-truncate 3 --backbone", bart, stdin="My goat\n/new\nHi\n/why\n")
     assert "100%  session 1: My goat" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_sentence_encoder_ranks_as_it_would_alone_then_trains_and_is_saved(tmp_path, bart, flags, rank):
+    encoder, state = save_tiny_nli(tmp_path / "encoder", ["a", "b"]), unseen_states()[0]
+    texts = [turn.text for turn in state.past[0].turns]
+    start = agent("fid_rag", bart, retriever_encoder=str(encoder), retrieve_by="turn", n_docs=7, lora_rank=rank)
+    alone, tokenizer = load_pretrained("AutoModel", str(encoder), "", torch.device("cpu"))
+    states = [alone(**tokenizer(text, return_tensors="pt"))[0].mean(1) for text in (state.turns[0].text, *texts)]
+    expected = (torch.cosine_similarity(states[0], torch.cat(states[1:])) / 0.1).softmax(0).tolist()
+
+    def chances(model):
+        return [one.probability for one in sorted(model.core.reply([state])[0].retrieved)]
+
+    assert chances(start) == pytest.approx(expected, abs=1e-5)
+    path = train(
+        tmp_path / "model",
+        bart,
+        flags[:6],
+        f"--retrieve-by turn --n-docs 7 --lora-rank {rank} -tstep 2 -vme 2",
+        "--sessions 2 --label-truncate 4 --retriever-encoder",
+        encoder,
+    )
+    assert chances(load(path)) == chances(load(path)) != pytest.approx(expected, abs=1e-5)
+    saved = [name for name in torch.load(path)["model"] if name.startswith("retriever.sentences.")]
+    assert saved and all("lora_" in name for name in saved) == bool(rank)
+    with pytest.raises(UserError, match="--retriever-layers applies only"):
+        agent("fid_rag", bart, retriever_encoder=str(encoder), retriever_layers=1)
+
+
+def test_the_papers_preset_reads_256_tokens_at_a_time_and_has_one_rate(tmp_path):
+    save_tiny_bart(tmp_path, max_position_embeddings=512)
+    preset = Opt.load_init("fid_rag/paper")
+    model = agent("fid_rag", tmp_path, **{key: preset[key] for key in ("text_truncate", "passage_truncate")})
+    long = session(*NOISE * 20)
+    with torch.no_grad():
+        read = model.model.read(model.prompts([DialogueState((long,), long.turns)]))
+    assert 250 < read.packing.lengths[0] <= 256 and preset["new_layers_lr_scale"] == 1

@@ -7,6 +7,7 @@ from huggingface_hub.utils import EntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 from parlai.core.message import Message
+from parlai.core.opt import Opt
 
 from parlai_internal.agents.markers import plain, tag
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Turn
@@ -200,3 +201,28 @@ def test_the_released_checkpoints_load_by_name_from_files_of_their_form(tmp_path
     parlai("interactive -o rebot/released --label-truncate 4 --outfile", out, stdin="Hi\n/new 2\nHi\n")
     assert capsys.readouterr().out.count("Bot: ") == 2
     assert len(json.loads(out.read_text())["sessions"]) == 2
+
+
+def test_the_released_summariser_decodes_by_its_configuration_as_the_pipeline_does(tmp_path, bart):
+    settings = {"num_beams": 4, "min_length": 5, "max_length": 9, "length_penalty": 2.0, "no_repeat_ngram_size": 3}
+    settings["early_stopping"] = True
+    reference = helpers.save_tiny_t5(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config | {"task_specific_params": {"summarization": settings}}))
+    decoding = Opt.load_init("rebot/released")["summarizer_decoding"]
+    model = agent("rebot", bart, summarizer=str(tmp_path), summarizer_decoding=decoding)
+    (prompt,) = model.summarizer.prompts([STATE])
+    tokens = reference.generate(torch.tensor([prompt.context]), **settings)[0].tolist()
+    expected = model.summarizer.framing.decode([token for token in tokens if token > 1])
+    assert expected and model.core.summarize(STATE) == expected
+    assert agent("rebot", bart, summarizer=str(tmp_path)).core.summarize(STATE) != expected
+
+
+def test_a_report_says_whose_summaries_were_read(tmp_path, bart, summarizer):
+    for source in ("gold", "generated", "none"):
+        options = {"summarizer": str(summarizer), "summaries": source, "label_truncate": 2}
+        agent("rebot", bart, **options).save(str(tmp_path / source))
+    models = [",".join(str(tmp_path / source) for source in ("gold", "generated", "none"))]
+    task = "-t internal:sample --sessions 2 --max-conversations 1 --openings-only true"
+    report = parlai("compare", task, "--models", models, "--out", tmp_path / "out")
+    assert [one["summaries"] for one in report["models"]] == ["corpus", "generated", "none"]

@@ -1,5 +1,7 @@
 """FiD-RAG (Shuster et al., 2021), retrieving from the conversation's own past."""
 
+from pathlib import Path
+
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 from parlai.core.torch_agent import Batch
@@ -8,8 +10,10 @@ from torch import Tensor
 from parlai_internal.agents.base import MultiSessionAgent
 from parlai_internal.agents.fid_rag.layout import FidRagLayout
 from parlai_internal.agents.fid_rag.modules import FidRagNetwork
+from parlai_internal.agents.fid_rag.retrievers import BackboneRetriever, SentenceRetriever
 from parlai_internal.agents.options import require_at_least
 from parlai_internal.console import say_once
+from parlai_internal.errors import UserError
 from parlai_internal.nn.transformer import Dropouts
 from parlai_internal.zoo.shapes import TransformerShape
 
@@ -25,18 +29,42 @@ class FidRagAgent(MultiSessionAgent):
         add("--retrieve-by", choices=("session", "turn"), default="session", help="What one passage is")
         add("--n-docs", type=int, default=5, help="Passages read for each reply")
         add("--passage-truncate", type=int, default=256, help="Tokens kept of a passage, the newest")
+        add(
+            "--retriever-encoder",
+            default="backbone",
+            help="What the retriever starts from: a sentence encoder's name or folder, or the backbone's first layers",
+        )
         add("--retriever-layers", type=int, default=2, help="Backbone encoder layers copied to the retriever")
         add("--retriever-steps", type=int, default=500, help="Steps of RAG training before FiD's begins")
         return parser
 
-    def build_network(self, dropouts: Dropouts) -> FidRagNetwork:
-        opt = self.opt
+    def settle_options(self, opt: Opt) -> None:
+        super().settle_options(opt)
         require_at_least(opt, n_docs=1, passage_truncate=1, retriever_layers=1)
-        return FidRagNetwork(self.shape, self.dict.codec, dropouts, top=opt["n_docs"], layers=opt["retriever_layers"])
+        if opt["retriever_encoder"] == "backbone":
+            return
+        if "retriever_layers" in opt["override"] and not self._saved:
+            raise UserError("--retriever-layers applies only to --retriever-encoder backbone.")
+        # A saved model must find it again from any folder.
+        if (folder := Path(opt["retriever_encoder"])).is_dir():
+            opt["retriever_encoder"] = str(folder.resolve())
+
+    def build_network(self, dropouts: Dropouts) -> FidRagNetwork:
+        opt, tokenizer = self.opt, self.dict.codec
+        retriever = (
+            BackboneRetriever(self.shape, tokenizer.pad, opt["retriever_layers"])
+            if opt["retriever_encoder"] == "backbone"
+            else SentenceRetriever(opt["retriever_encoder"], opt["passage_truncate"])
+        )
+        return FidRagNetwork(self.shape, tokenizer, dropouts, retriever, opt["n_docs"])
 
     def build_layout(self) -> FidRagLayout:
-        by_turn = self.opt["retrieve_by"] == "turn"
-        return FidRagLayout(self.framing, by_turn=by_turn, passage_room=self.opt["passage_truncate"])
+        return FidRagLayout(
+            self.framing,
+            by_turn=self.opt["retrieve_by"] == "turn",
+            passage_room=self.opt["passage_truncate"],
+            retrieves_text=self.opt["retriever_encoder"] != "backbone",
+        )
 
     def compute_loss(self, batch: Batch, return_output: bool = False) -> Tensor:
         steps = self.opt["retriever_steps"]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from parlai_internal.agents.fid_rag.retrievers import BackboneRetriever, SentenceRetriever
 from parlai_internal.conversations.values import Retrieved
 from parlai_internal.nn.generator import EncoderStates, Generator
 from parlai_internal.nn.network import Prompt, Scores
 from parlai_internal.nn.packing import Packing
-from parlai_internal.nn.transformer import Dropouts, build_encoder
+from parlai_internal.nn.transformer import Dropouts
 from parlai_internal.zoo.shapes import TransformerShape
 from parlai_internal.zoo.tokenizers import Tokenizer, Tokens
 
@@ -20,30 +20,12 @@ _TEMPERATURE = 0.1
 
 @dataclass(frozen=True)
 class FidRagPrompt(Prompt):
-    """`sources` says where each of the `passages` is from."""
+    """`sources` says where each of the `passages` is from. `query` and `keys` are as the retriever reads them."""
 
     passages: tuple[Tokens, ...]
+    query: Tokens | str
+    keys: tuple[Tokens | str, ...]
     sources: tuple[Retrieved, ...] = field(compare=False)
-
-
-class DenseRetriever(nn.Module):
-    """One tower for contexts and passages: the backbone's first layers, mean-pooled, as unit vectors."""
-
-    def __init__(self, shape: TransformerShape, padding: int, layers: int) -> None:
-        super().__init__()
-        width = shape.embedding_size
-        # Its own fixed copy: through shared embeddings, training the reader would move a frozen retriever.
-        embeddings = nn.Embedding(shape.vocabulary_size, width, padding).requires_grad_(False)
-        shallow = replace(shape, n_encoder_layers=min(layers, shape.n_encoder_layers))
-        self.encoder = build_encoder(shallow, Dropouts(), embeddings)
-        self.projection = nn.Linear(width, width)
-        nn.init.eye_(self.projection.weight)
-        nn.init.zeros_(self.projection.bias)
-
-    def forward(self, texts: list[Tokens]) -> Tensor:
-        states, packing = self.encoder.read(texts)
-        means = packing.sum(states) / packing.mask.sum(1, keepdim=True)
-        return F.normalize(self.projection(means).float(), dim=1)
 
 
 @dataclass
@@ -71,29 +53,34 @@ class EncodedPassages(EncoderStates):
 
 class FidRagNetwork(Generator):
     def __init__(
-        self, shape: TransformerShape, tokenizer: Tokenizer, dropouts: Dropouts, *, top: int, layers: int
+        self,
+        shape: TransformerShape,
+        tokenizer: Tokenizer,
+        dropouts: Dropouts,
+        retriever: BackboneRetriever | SentenceRetriever,
+        top: int,
     ) -> None:
         super().__init__(shape, tokenizer, dropouts)
-        self.retriever = DenseRetriever(shape, tokenizer.pad, layers)
+        self.retriever = retriever
         self.trains_retriever = False
         self._top = top
 
     def start_from_backbone(self) -> None:
-        self.retriever.encoder.load_state_dict(self.encoder.state_dict(), strict=False)
+        self.retriever.start_from(self.encoder)
 
     def new_layers(self) -> list[nn.Module]:
-        return [self.retriever.projection, *super().new_layers()]
+        return [self.retriever.new_layer(), *super().new_layers()]
 
-    def encode_past(self, pieces: list[Tokens]) -> Tensor:
+    def encode_past(self, pieces: list[Tokens | str]) -> Tensor:
         return self.retriever(pieces)
 
     def retrieve(self, prompts: Sequence[FidRagPrompt]) -> list[Retrieval]:
         nothing = Retrieval([], torch.zeros(1, device=self.device))
-        groups = [prompt.passages for prompt in prompts]
+        groups = [prompt.keys for prompt in prompts]
         if not any(groups):
             return [nothing] * len(prompts)
         vectors = self.past_vectors.vectors([text for group in groups for text in group], self.encode_past)
-        queries = self.retriever([prompt.context for prompt in prompts])
+        queries = self.retriever([prompt.query for prompt in prompts])
         found = []
         for query, passages in zip(queries, vectors.split([len(group) for group in groups]), strict=True):
             scores, best = ((passages * query).sum(1) / _TEMPERATURE).topk(min(self._top, len(passages)))

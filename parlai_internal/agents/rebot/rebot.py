@@ -27,6 +27,12 @@ class RebotAgent(MultiSessionAgent):
             "--summarizer",
             help="A saved rebot_summarizer, or a T5 name or folder. It is saved with the model",
         )
+        add(
+            "--summarizer-decoding",
+            choices=("own", "pipeline"),
+            default="own",
+            help="pipeline: by the T5's configuration, as transformers' summarization pipeline decodes",
+        )
         add("--use-intervals", type="bool", default=True, help="false: the ablation without time intervals")
         add(
             "--use-relationship",
@@ -48,6 +54,8 @@ class RebotAgent(MultiSessionAgent):
         opt, framing = self.opt, self.framing
         if opt["summaries"] == "generated" and not self.summarizer:
             raise UserError("--summaries generated needs --summarizer.")
+        if opt["summarizer_decoding"] == "pipeline" and not self.summarizer:
+            raise UserError("--summarizer-decoding pipeline needs --summarizer.")
         self._summarizer_saved_with: set[str] = set()
         return (NoSummaries if opt["summaries"] == "none" else Summaries)(
             self.summarizer.core if self.summarizer else None,
@@ -73,6 +81,8 @@ class RebotAgent(MultiSessionAgent):
             raise UserError(str(error).replace("--backbone", "--summarizer", 1)) from None
         if not isinstance(summarizer, RebotSummarizerAgent):
             raise UserError(f"--summarizer {name}: not a rebot_summarizer model.")
+        if self.opt["summarizer_decoding"] == "pipeline":
+            summarizer.decode_as_pipeline()
         return summarizer
 
     def save(self, path: str | None = None, *, resumable: bool = True) -> None:
