@@ -5,6 +5,10 @@ class UserError(Exception):
     """A mistake that the user can mend. The command line shows its message as one line."""
 
 
+class Diverged(UserError):
+    """Training has reached numbers that are not finite."""
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, cut down to fit inside one of our messages."""
     lines = str(error).strip().splitlines()

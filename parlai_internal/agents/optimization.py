@@ -15,7 +15,7 @@ from parlai.utils.distributed import is_distributed, num_workers
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 
-from parlai_internal.errors import UserError
+from parlai_internal.errors import Diverged, UserError
 from parlai_internal.nn.parallel import OneProcess, Replicated, Sharded, is_share
 
 _NOT_FINITE = "The {} is no longer finite, so training stopped unsaved. Lower --learningrate."
@@ -109,7 +109,7 @@ class OptimizingAgent(TorchGeneratorAgent):
         """Scaled so that the processes' average gradient is that of one batch of all their tokens."""
         total_loss, total_tokens = self.parallel.total(torch.stack([loss.detach(), loss.new_tensor(tokens)]))
         if not total_loss.isfinite():
-            raise UserError(_NOT_FINITE.format("loss"))
+            raise Diverged(_NOT_FINITE.format("loss"))
         return loss * num_workers() / total_tokens
 
     def passes(self, batch: Batch) -> Iterator[Batch]:
@@ -139,7 +139,7 @@ class OptimizingAgent(TorchGeneratorAgent):
     def update_params(self) -> None:
         norm = self.parallel.finish_gradients(self.opt["gradient_clip"])
         if not norm.isfinite():
-            raise UserError(_NOT_FINITE.format("gradient"))
+            raise Diverged(_NOT_FINITE.format("gradient"))
         self.global_metrics.add("gnorm", GlobalAverageMetric(norm))
         self.optimizer.step()
         self._number_training_updates += 1

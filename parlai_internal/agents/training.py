@@ -16,7 +16,7 @@ from parlai.utils.distributed import get_rank, is_primary_worker, num_workers
 
 from parlai_internal.compat.distributed import gather
 from parlai_internal.console import Progress, say
-from parlai_internal.errors import UserError
+from parlai_internal.errors import Diverged, UserError
 from parlai_internal.files import write_json, write_text
 from parlai_internal.signals import on_stop_signals
 from parlai_internal.zoo.weights import read_torch_file
@@ -126,7 +126,7 @@ class ResumableTrainLoop(TrainLoop):
         if metric not in report:
             raise UserError(f"--validation-metric {metric}: choose from {', '.join(sorted(report))}.")
         if not math.isfinite(float(report[metric])):
-            raise UserError(f"Validation {metric} is not finite, so training stopped unsaved.")
+            raise Diverged(f"Validation {metric} is not finite, so training stopped unsaved.")
         return report
 
     def validate(self) -> bool:

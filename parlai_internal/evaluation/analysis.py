@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from statistics import stdev
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def analyse(
     examples: Sequence[Example], sample: Sample, results: dict[str, Results], kind: Kind, own: dict[str, OwnMetric]
 ) -> dict[str, list[Row]]:
     targets = [example.target for example in examples]
-    measures = {name: Measures(one, targets, kind, own) for name, one in results.items()}
+    measures = {name: [Measures(run, targets, kind, own) for run in one.runs] for name, one in results.items()}
     owners = np.array([example.conversation for example in examples])
     has_past = np.array([bool(example.state.past) for example in examples])
     report: dict[str, list[Row]] = {"rows": [], "breakdowns": [], "differences": []}
@@ -38,9 +39,11 @@ def analyse(
             if not len(subset):
                 continue
             bootstrap = Bootstrap(owners[subset])
-            for model, its in measures.items():
-                for metric, measure in take(its, subset).items():
-                    estimate = estimates[metric][model] = bootstrap.estimate(*measure, scale_of(metric))
+            for model, runs in measures.items():
+                taken = [take(run, subset) for run in runs]
+                for metric in taken[0]:
+                    by_seed = [bootstrap.estimate(*run[metric], scale_of(metric)) for run in taken]
+                    estimate = estimates[metric][model] = Estimate.mean(by_seed)
                     row = score_row(model, scope, metric, estimate, len(subset))
                     report["rows" if "session" in scope else "breakdowns"].append(row)
         if "session" in scope:
@@ -51,7 +54,8 @@ def analyse(
 
 def score_row(model: str, scope: Row, metric: str, estimate: Estimate, count: int) -> Row:
     low, high = estimate.interval()
-    return {"model": model, **scope, "metric": metric, "value": estimate.value, "low": low, "high": high, "n": count}
+    row = {"model": model, **scope, "metric": metric, "value": estimate.value, "low": low, "high": high, "n": count}
+    return row | {"sd": stdev(estimate.seeds), "by_seed": list(estimate.seeds)} if estimate.seeds else row
 
 
 def _scopes(examples: Sequence[Example], sample: Sample, kind: Kind) -> Iterator[tuple[Row, np.ndarray]]:

@@ -31,26 +31,34 @@ class Estimate(NamedTuple):
 
     Scores and differences both get a t interval on the bootstrap's standard error. The resamples' own percentiles
     could never reach beyond the conversations at hand, and so are too sure when there are few.
+
+    A mean over training seeds has each one's score in `seeds`. Their spread is a second source of error.
     """
 
     value: float
     draws: np.ndarray
     conversations: int
     scale: Scale = UNBOUNDED
+    seeds: tuple[float, ...] = ()
+
+    @classmethod
+    def mean(cls, runs: Sequence["Estimate"]) -> "Estimate":
+        """Of one model trained with different seeds, all estimated on the same resamples."""
+        if len(runs) == 1:
+            return runs[0]
+        values, draws = tuple(run.value for run in runs), np.mean([run.draws for run in runs], axis=0)
+        return runs[0]._replace(value=float(np.mean(values)), draws=draws, seeds=values)
 
     def _evened(self) -> "Estimate":
         """On a scale where its errors are as large upwards as downwards."""
         if not self.scale.logarithmic:
             return self
-        return Estimate(float(np.log(self.value)), np.log(self.draws), self.conversations)
-
-    def _error(self) -> float:
-        n = self.conversations
-        return float(np.std(self.draws - self.value) * np.sqrt(n / (n - 1)))
+        seeds = tuple(np.log(self.seeds))
+        return Estimate(float(np.log(self.value)), np.log(self.draws), self.conversations, seeds=seeds)
 
     def _ends(self) -> np.ndarray:
         even = self._evened()
-        ends = even.value + np.array([-1, 1]) * stats.t.ppf(1 - _TAIL, self.conversations - 1) * even._error()
+        ends = even.value + _error(even.draws, self.conversations, even.seeds).reach()
         ends = np.exp(np.minimum(ends, LARGEST_LOG)) if self.scale.logarithmic else ends
         return ends.clip(self.scale.least, self.scale.most)
 
@@ -64,14 +72,31 @@ class Estimate(NamedTuple):
         if n < 2:
             return {"value": value, "low": None, "high": None, "p": None}
         first, second = self._evened(), other._evened()
-        lead = Estimate(first.value - second.value, first.draws - second.draws, n)
-        p = 2 * stats.t.sf(abs(lead.value) / error, n - 1) if (error := lead._error()) else value == 0
-        ends, own, others = lead._ends(), self._ends(), other._ends()
+        lead, error = first.value - second.value, _error(first.draws - second.draws, n, first.seeds, second.seeds)
+        p = 2 * stats.t.sf(abs(lead) / error.size, error.freedom) if error.size else value == 0
+        ends, own, others = lead + error.reach(), self._ends(), other._ends()
         if self.scale.logarithmic:
             # a - b is sqrt(ab) * 2 sinh(log(a / b) / 2), and both factors are in doubt.
             ends = np.outer(np.sqrt(own * others), 2 * np.sinh(ends.clip(-LARGEST_LOG, LARGEST_LOG) / 2))
         low, high = _around(value, ends.clip(own[0] - others[1], own[1] - others[0]))
         return {"value": value, "low": low, "high": high, "p": float(p)}
+
+
+class _Error(NamedTuple):
+    size: float
+    freedom: float
+
+    def reach(self) -> np.ndarray:
+        return np.array([-1, 1]) * stats.t.ppf(1 - _TAIL, self.freedom) * self.size
+
+
+def _error(draws: np.ndarray, conversations: int, *seeds: Sequence[float]) -> _Error:
+    """The variance over conversations plus that of each mean over seeds, with Satterthwaite's degrees of freedom."""
+    parts = [(np.var(draws - draws[0]) * conversations / (conversations - 1), conversations - 1)]
+    parts += [(np.var(np.subtract(one, one[0]), ddof=1) / len(one), len(one) - 1) for one in seeds if one]
+    if not (total := sum(variance for variance, _ in parts)):
+        return _Error(0.0, conversations - 1)
+    return _Error(float(np.sqrt(total)), 1 / sum((variance / total) ** 2 / freedom for variance, freedom in parts))
 
 
 def _around(value: float, ends: np.ndarray) -> tuple[float, float]:

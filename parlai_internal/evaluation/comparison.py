@@ -1,5 +1,6 @@
 """`parlai compare`: the same targets for every model, then the report."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -20,7 +21,8 @@ from parlai_internal.evaluation.contestants import Contestant, parse_models
 from parlai_internal.evaluation.curves import learning_curve
 from parlai_internal.evaluation.elsewhere import read_replies, write_examples
 from parlai_internal.evaluation.floors import best_constant, floors
-from parlai_internal.evaluation.measures import VARIANTS
+from parlai_internal.evaluation.measures import VARIANTS, Results
+from parlai_internal.evaluation.provenance import Provenance, described, model_remarks, set_apart
 from parlai_internal.evaluation.questions.comparison import compare_questions
 from parlai_internal.evaluation.recall_test.pairs import Pair, probes
 from parlai_internal.evaluation.recall_test.scoring import recall_pairs, recall_rows
@@ -45,10 +47,13 @@ _FOR_MODELS = (
 )
 
 
-def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
+def compare(
+    opt: Opt, models: dict[str, str] | None = None, provenance: dict[str, Provenance] | None = None
+) -> dict[str, Any]:
     """`models`, saved models by name, stands in for `--models`. With only examples to write, there is no report."""
+    made = defaultdict(Provenance, provenance or {})
     if asks_questions(opt):
-        return compare_questions(opt, lambda decoding: _contestants(opt, models, decoding))
+        return compare_questions(opt, lambda decoding: _contestants(opt, models, made, decoding))
     only_examples = opt["write_examples"] and not (models or opt["models"])
     if only_examples:
         _refuse_flags_for_models(opt)
@@ -65,7 +70,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
         return {}
 
     decoding = opt["decoding"] or ("own" if kind is Kind.SUMMARIES else "decode/greedy")
-    contestants = _contestants(opt, models, decoding)
+    contestants = _contestants(opt, models, made, decoding)
     files = {one.name: Path(one.source) for one in contestants if one.is_replies_file}
     given = {name: read_replies(path, corpus, examples, answered) for name, path in files.items()}
     out = Path(opt["out"])
@@ -77,7 +82,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
     conditions = _under_each_past(teacher, examples, chosen.numbers, remarks)
     runner = Runner(teacher.targets, conditions, answered, asked, out / "results", opt["batchsize"])
     with quiet_unless(opt["verbose"]):
-        results = {one.name: given.get(one.name) or runner.results(one) for one in contestants}
+        results = {one.name: given.get(one.name) or _every_seed(runner, one, made[one.name]) for one in contestants}
         results |= floors(examples, _constant_reply(teacher, remarks), kind)
     tokenizers_differ = len({tuple(one.tokens) for one in results.values() if one.tokens}) > 1
     if tokenizers_differ:
@@ -95,18 +100,17 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
             else "Rows marked (published) are copied from the HAHT paper's Tables 2, 4 and 5, not measured here."
         )
     analysis = analyse(examples, chosen, results, kind, teacher.own_metrics)
-    for part, row in recall_rows(every, pairs, results) if pairs else ():
+    for part, row in recall_rows(every, pairs, results):
         analysis[part].append(row)
+    entries = [described(one, made[one.name], results[one.name], examples) for one in contestants]
+    remarks += model_remarks(entries)
     used = {row["metric"] for row in analysis["rows"]}
     report: dict[str, Any] = {
         "version": REPORT_VERSION,
         **analysis,
         "curves": [point for one in contestants for point in learning_curve(one)],
         "published": [] if departures else published.published_rows(teacher),
-        "models": [
-            {"name": one.name, "source": one.source.partition("@")[0] if one.is_llm else one.source}
-            for one in contestants
-        ],
+        "models": entries,
         "metrics": {name: variant for name, variant in VARIANTS.items() if name in used}
         | {name: metric.description for name, metric in teacher.own_metrics.items()},
         "notes": remarks,
@@ -122,7 +126,7 @@ def compare(opt: Opt, models: dict[str, str] | None = None) -> dict[str, Any]:
             "conversations": len({example.conversation for example in examples}),
         },
     }
-    report["finding"] = finding(report)
+    report["finding"] = finding(set_apart(report))
     columns = parse_columns(opt["table_columns"], teacher.own_metrics)
     write_report(report, browsed_replies(corpus, examples, chosen, results), out, columns, opt["table_label"])
     return report
@@ -162,16 +166,31 @@ def _write_examples(opt: Opt, corpus: Corpus, examples: list[Example]) -> None:
     say(f'Wrote {count:,} examples to {path}. --models takes a .jsonl file with an "id" and a "reply" for each.')
 
 
-def _contestants(opt: Opt, models: dict[str, str] | None, decoding: str) -> list[Contestant]:
+def _contestants(
+    opt: Opt, models: dict[str, str] | None, made: dict[str, Provenance], decoding: str
+) -> list[Contestant]:
     options = {} if decoding == "own" else dict(Opt.load_init(decoding))
     options |= {"no_cuda": True} if opt["no_cuda"] else {}
     options |= {"gpu": opt["gpu"]} if opt["gpu"] != -1 else {}
     options |= {"precision": "bf16"} if opt["precision"] == "bf16" else {}
     options |= {"summaries": opt["summaries"]} if opt["summaries"] else {}
-    contestants = [Contestant(name, source, options) for name, source in (models or {}).items()]
+    contestants = [
+        Contestant(name, source, _own_options(options, made[name])) for name, source in (models or {}).items()
+    ]
     contestants = contestants or parse_models(opt["models"], options, opt["backbone"], opt["datapath"])
     prompting = {key: opt[key] for key in ("llm", "endpoint", "past_as", "prompt_tokens")}
     return [replace(one, options=one.options | prompting) if one.is_llm else one for one in contestants]
+
+
+def _own_options(options: dict[str, Any], made: Provenance) -> dict[str, Any]:
+    """The summaries that a recipe denies one model, its `compare` section does not give back."""
+    return options | {"summaries": made.summaries} if made.summaries and options.get("summaries") == "gold" else options
+
+
+def _every_seed(runner: Runner, contestant: Contestant, made: Provenance) -> Results:
+    pairs = zip(made.seeds[1:], made.reruns, strict=True)
+    reruns = [replace(contestant, name=f"{contestant.name}, seed {seed}", source=source) for seed, source in pairs]
+    return replace(runner.results(contestant), reruns=list(map(runner.results, reruns)))
 
 
 def _recall_pairs(opt: Opt, teacher: MultiSessionTeacher, examples: list[Example], remarks: list[str]) -> list[Pair]:
@@ -179,8 +198,10 @@ def _recall_pairs(opt: Opt, teacher: MultiSessionTeacher, examples: list[Example
         return []
     folder, device = Path(opt["out"], "results"), choose_device(opt["no_cuda"], opt["gpu"])
     pairs = recall_pairs(teacher.targets.corpus, examples, opt["recall_pairs"], opt["recall_lm"], folder, device)
+    hard = sum(pair.is_hard for pair in pairs)
     remarks.append(
-        f"The recall test has {len(pairs):,} pairs, with replacements chosen by {Path(opt['recall_lm']).name}."
+        f"The recall test has {len(pairs) - hard:,} pairs and {hard:,} hard ones, "
+        f"with replacements chosen by {Path(opt['recall_lm']).name}."
         if pairs
         else "There is no recall test, because no target reuses a rare word that could be replaced."
     )

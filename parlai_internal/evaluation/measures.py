@@ -20,6 +20,8 @@ VARIANTS = metrics.VARIANTS | {
     "on targets that have a past",
     "recall-accuracy": "percent of choices between a turn and the same with a remembered word replaced that follow "
     "the past given; 50 for a model blind to the past",
+    "recall-accuracy-hard": "the same where the false word is also from that past, often the other speaker's; 50 for a "
+    "model that knows only which words were said",
     "ppl-own": "perplexity with the true past, on targets that have a past",
     "ppl-none": "perplexity with no past, on targets that have a past",
     "ppl-swapped": "perplexity with another conversation's past, on targets that have a past",
@@ -42,6 +44,11 @@ class Results:
     tokens: list[float] = field(default_factory=list)
     losses: dict[str, list[float]] = field(default_factory=dict)  # by --past
     probes: list[list[float]] = field(default_factory=list)  # the recall test's four losses, by pair
+    reruns: list["Results"] = field(default_factory=list)  # the same model's, from other training seeds
+
+    @property
+    def runs(self) -> list["Results"]:
+        return [self, *self.reruns]
 
     @classmethod
     def unanswered(cls, examples: int) -> "Results":

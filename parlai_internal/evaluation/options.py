@@ -17,7 +17,7 @@ def compare_parser() -> ParlaiParser:
     add("--backbone", help="Weights for models that are given by agent name, such as blenderbot")
     add("--max-targets", type=int, default=0, help="Score a fixed sample of this many, and every opening. 0: all")
     add("--max-replies", type=int, default=0, help="Answer only this many of those, and every opening. 0: all")
-    add("--recall-pairs", type=int, default=0, help="Run the recall test on up to this many remembered words")
+    add("--recall-pairs", type=int, default=0, help="Run the recall test on up to this many pairs, and as many hard")
     add("--recall-lm", default="distilbert/distilgpt2", help="The language model that picks their replacements")
     add("--precision", choices=("fp32", "bf16"), default="fp32", help="bf16 is faster where the hardware has it")
     add("--summaries", choices=("gold", "none"), help="none: every model ignores the corpus's. Default: as trained")

@@ -1,48 +1,52 @@
 """Reading an experiment's recipe. Every flag is checked, by its line, before anything is trained."""
 
-import argparse
+import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 from parlai.core.opt import Opt
-from parlai.core.params import ParlaiParser
 from parlai.scripts.train_model import setup_args as train_parser
 
 from parlai_internal.errors import UserError
 from parlai_internal.evaluation.options import compare_parser
+from parlai_internal.evaluation.runs import Training
+from parlai_internal.evaluation.settings import ALIASES, Flags, Setting, Settings
 from parlai_internal.yaml_file import YamlFile, unknown_key
 
 VERSION = "1"
-_SECTIONS = ("version", "data", "train", "warm-start", "models", "compare")
-_ALIASES = {"preset": "init-opt"}
-_SET_BY_THE_EXPERIMENT = ("model-file", "models", "out")
+_SECTIONS = ("version", "seeds", "data", "train", "sweep", "warm-start", "models", "compare")
+_MOST_TRIALS = 100
+# Trials that differed in these would not be scored on the same thing.
+_DECIDE_THE_SCORE = (
+    *("openings-only", "past", "max-conversations", "end-targets"),
+    *("validation-max-exs", "validation-metric-mode", "group-size"),
+)
 
 
-class Setting(NamedTuple):
-    value: str
-    place: str
+class Candidate(NamedTuple):
+    """One value for each swept flag. `trial` is the run that scores them on valid."""
+
+    values: dict[str, str]
+    full: Training
+    trial: Training
 
 
-Settings = dict[str, Setting]
+class Plan(NamedTuple):
+    """With nothing to sweep, it has one candidate."""
 
-
-class Training(NamedTuple):
-    """`arguments` are the flags as given, by which a later run knows that the recipe is unchanged."""
-
-    opt: Opt
-    arguments: list[str]
-    untrained: bool
+    candidates: list[Candidate]
+    seeds: list[int]
 
 
 @dataclass
 class Recipe:
-    models: dict[str, Training]
+    models: dict[str, Plan]
     compare: Opt
-    warm_start: Training | None
+    warm_start: Plan | None
 
 
 def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> Recipe:
@@ -52,7 +56,13 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
     common = reader.settings(sections.get("data")) | _typed(data)
     if "task" not in common:
         raise UserError(f'{path}: "data" needs a task, such as "task: internal:msc".')
-    shared = reader.settings(sections.get("train"))
+    comparison = common | reader.settings(sections.get("compare"))
+    shared, shortened = common | reader.settings(sections.get("train")), reader.settings(sections.get("sweep"))
+    seeds = {"seeds": shared.pop("seeds")} if "seeds" in shared else {}
+    if "seeds" in sections:
+        if seeds:
+            raise UserError(f'{seeds["seeds"].place}: "seeds" is also given at the top of the recipe.')
+        seeds["seeds"] = reader.setting("seeds", reader.place_of(["seeds"]), sections["seeds"])
     models = {}
     for name, (place, node) in reader.mapping(sections.get("models")).items():
         if not re.fullmatch(r"\w[\w.-]*", name):
@@ -60,27 +70,80 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
         own = reader.settings(node)
         if "warm-start" in sections and "backbone" in own:
             raise UserError(f'{own["backbone"].place}: with a "warm-start", every model starts from that.')
-        models[name] = _training(name, place, common | shared | own | _typed(train))
+        models[name] = _plan(name, place, shared | seeds, own | _typed(train), shortened)
     if not models:
         raise UserError(f'{path}: "models" names no model.')
-    warm_start = None
+    plans, warm_start = list(models.values()), None
     if "warm-start" in sections:
-        settings = common | shared | reader.settings(sections["warm-start"]) | _typed(train)
-        warm_start = _training("the warm start", reader.place_of(["warm-start"]), settings)
-    return Recipe(models, _parse(compare_parser, common | reader.settings(sections.get("compare")))[0], warm_start)
+        own = reader.settings(sections["warm-start"])
+        if "seeds" in own:
+            raise UserError(f'{own["seeds"].place}: the warm start is trained once. Give it a "seed".')
+        warm_start = _plan("the warm start", reader.place_of(["warm-start"]), shared, own | _typed(train), shortened)
+        plans.append(warm_start)
+    if shortened and all(len(plan.candidates) == 1 for plan in plans):
+        raise UserError(f'{reader.place_of(["sweep"])}: "sweep" shortens trials, but no flag has a list to try.')
+    return Recipe(models, Flags(compare_parser, comparison).parse(comparison)[0], warm_start)
 
 
-def _training(name: str, place: str, settings: Settings) -> Training:
-    untrained = settings.pop("untrained", Setting("false", place))
-    if untrained.value.lower() not in ("true", "false"):
-        raise UserError(f'{untrained.place}: "untrained" is true or false.')
+def _plan(name: str, place: str, shared: Settings, own: Settings, shortened: Settings) -> Plan:
+    settings = shared | own
+    setting = settings.pop("untrained", Setting(("false",), place))
+    if setting.text.lower() not in ("true", "false"):
+        raise UserError(f'{setting.place}: "untrained" is true or false.')
     if not {"model", "init-opt"} & set(settings):
         raise UserError(f'{place}: {name} needs a "model" or a "preset".')
-    return Training(*_parse(train_parser, settings), untrained.value.lower() == "true")
+    untrained, flags = setting.text.lower() == "true", Flags(train_parser, settings)
+    seeds = _seeds(settings)
+    settings.pop("seeds", None)
+    swept = flags.swept(settings)
+    if untrained:
+        if lists := sorted({*swept, "seeds"} & set(own)):
+            raise UserError(f'{own[lists[0]].place}: {name} is untrained, so "{lists[0]}" cannot take a list.')
+        settings |= {key: one._replace(values=one.values[:1]) for key, one in swept.items()}
+        seeds, swept = [], {}
+    _check_sweep(swept, shortened, flags)
+    candidates = []
+    for combination in product(*(one.values for one in swept.values())):
+        values = dict(zip(swept, combination, strict=True))
+        fixed = settings | {key: Setting((value,), swept[key].place) for key, value in values.items()}
+        full = Training(*flags.parse(fixed), untrained)
+        trial = Training(*flags.parse(fixed | shortened), untrained) if swept and shortened else full
+        candidates.append(Candidate(values, full, trial.seeded(seeds[0]) if seeds else trial))
+    return Plan(candidates, seeds)
+
+
+def _seeds(settings: Settings) -> list[int]:
+    if "seeds" not in settings:
+        return []
+    values, place = settings["seeds"]
+    if "seed" in settings:
+        raise UserError(f'{settings["seed"].place}: give "seed" or "seeds", not both.')
+    seeds = [int(value) for value in values if re.fullmatch("[0-9]{1,9}", value)]
+    if not seeds or len(set(seeds)) < len(values):
+        raise UserError(f'{place}: "seeds" takes different whole numbers, such as [1, 2, 3].')
+    return seeds
+
+
+def _check_sweep(swept: Settings, shortened: Settings, flags: Flags) -> None:
+    for key, (_, place) in flags.swept(shortened).items():
+        raise UserError(f'{place}: "sweep" only shortens trials. List the values of "{key}" under "train" or a model.')
+    for key in sorted({"seed", "seeds"} & set(shortened)):
+        raise UserError(f'{shortened[key].place}: trials take the seed of the full run, so "{key}" does not apply.')
+    for key, (values, place) in swept.items():
+        if key in ("seed", "teacher-seed"):
+            raise UserError(f'{place}: a seed is not to be chosen. "seeds" takes a list, and reports their mean.')
+        if key in _DECIDE_THE_SCORE:
+            raise UserError(f'{place}: "{key}" cannot be swept, because it changes what is scored on valid.')
+        if key in shortened:
+            raise UserError(f'{shortened[key].place}: "{key}" is swept, so "sweep" cannot fix it for the trials.')
+        if len(set(values)) < len(values):
+            raise UserError(f'{place}: "{key}" lists a value twice.')
+        if (trials := math.prod(len(one.values) for one in swept.values())) > _MOST_TRIALS:
+            raise UserError(f"{place}: these lists make {trials:,} trials of one model. The limit is {_MOST_TRIALS}.")
 
 
 def _typed(flags: dict[str, str]) -> Settings:
-    return {key: Setting(value, f"--{key}") for key, value in flags.items()}
+    return {key: Setting((value,), f"--{key}") for key, value in flags.items()}
 
 
 class _Reader(YamlFile):
@@ -94,39 +157,13 @@ class _Reader(YamlFile):
         return {key: node for key, (_, node) in sections.items()}
 
     def settings(self, node: yaml.Node | None) -> Settings:
-        settings = {}
-        for key, (place, value) in self.mapping(node).items():
-            parts = value.value if isinstance(value, yaml.SequenceNode) else [value]
-            if not all(isinstance(part, yaml.ScalarNode) and part.value for part in parts):
-                raise UserError(f'{place}: "{key}" takes a value or a list of values.')
-            flag = _ALIASES.get(key, key.replace("_", "-"))
-            settings[flag] = Setting(",".join(part.value for part in parts), place)
-        return settings
+        return {
+            ALIASES.get(key, key.replace("_", "-")): self.setting(key, place, value)
+            for key, (place, value) in self.mapping(node).items()
+        }
 
-
-def _parse(make_parser: Callable[[], ParlaiParser], settings: Settings) -> tuple[Opt, list[str]]:
-    parser = make_parser()
-    # These decide which other flags exist.
-    for key in sorted({"init-opt", "model", "task"} & set(settings)):
-        try:
-            parser.add_extra_args([f"--{key}", settings[key].value])
-        except (ImportError, AttributeError, FileNotFoundError):
-            kind = "preset" if key == "init-opt" else key
-            raise UserError(f'{settings[key].place}: there is no {kind} "{settings[key].value}".') from None
-    actions = {flag[2:]: action for flag, action in parser._option_string_actions.items()}
-    arguments = []
-    for key, (value, place) in sorted(settings.items()):
-        if key in _SET_BY_THE_EXPERIMENT:
-            raise UserError(f'{place}: "{key}" is set by the experiment.')
-        if key not in actions:
-            raise unknown_key(key, place, [*actions, *_ALIASES, "untrained"])
-        if actions[key].nargs == 0:
-            if value.lower() == "true":
-                arguments.append(f"--{key}")
-            continue
-        try:
-            parser._check_value(actions[key], parser._get_value(actions[key], value))
-        except argparse.ArgumentError as error:
-            raise UserError(f'{place}: "{key}": {error.message}.') from None
-        arguments.append(f"--{key}={value}")
-    return make_parser().parse_args(arguments), arguments
+    def setting(self, key: str, place: str, node: yaml.Node) -> Setting:
+        parts = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        if not all(isinstance(part, yaml.ScalarNode) and part.value for part in parts):
+            raise UserError(f'{place}: "{key}" takes a value or a list of values.')
+        return Setting(tuple(part.value for part in parts), place)

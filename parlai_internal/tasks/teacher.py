@@ -28,7 +28,7 @@ from parlai_internal.tasks.validation import spread_sample
 
 _END_TARGETS = ("never", "train", "always")
 # By ParlAI, or by `compare` alone.
-_COUNTED = ("exs", "loss", "accuracy", "token_acc", "memory-gain", "recall-accuracy")
+_COUNTED = ("exs", "loss", "accuracy", "token_acc", "memory-gain", "recall-accuracy", "recall-accuracy-hard")
 # ParlAI's names for the metrics that it also has; ours for the rest.
 EVAL_MODEL_NAMES = {
     "ppl": "ppl",

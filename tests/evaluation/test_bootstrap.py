@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from parlai_internal.evaluation.bootstrap import Bootstrap, Scale, holm
+from parlai_internal.evaluation.bootstrap import Bootstrap, Estimate, Scale, holm
 
 
 def mean(sums):
@@ -62,3 +62,17 @@ def test_one_conversation_has_no_interval():
 
 def test_holm_steps_down():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+def test_a_difference_that_is_only_the_luck_of_seeds_is_not_significant():
+    chance, bootstrap = np.random.default_rng(0), Bootstrap(np.arange(40))
+
+    def seeds(shared):
+        scores = shared + chance.normal(0, 0.3, (3, 1)) + chance.normal(0, 0.1, (3, 40))
+        return [bootstrap.estimate(np.c_[one, np.ones(40)], mean) for one in scores]
+
+    trials = [(seeds(shared), seeds(shared)) for shared in chance.normal(5, 1, (400, 40))]
+    means = [tuple(map(Estimate.mean, pair)) for pair in trials]
+    assert np.mean([first[0].against(second[0])["p"] < 0.05 for first, second in trials]) > 0.8
+    assert 0.015 <= np.mean([first.against(second)["p"] < 0.05 for first, second in means]) <= 0.075
+    assert 0.92 <= np.mean([first.interval()[0] <= 5 <= first.interval()[1] for first, _ in means]) <= 0.985

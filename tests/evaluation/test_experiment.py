@@ -27,7 +27,10 @@ def read(path):
     return read_recipe(path, data={}, train={})
 
 
-@pytest.mark.parametrize("twin", sorted((ROOT / "recipes" / "small").glob("*.yaml")), ids=lambda path: path.stem)
+TWINS = [path for path in sorted(ROOT.glob("recipes/small/*.yaml")) if (ROOT / "recipes" / path.name).exists()]
+
+
+@pytest.mark.parametrize("twin", TWINS, ids=lambda path: path.stem)
 def test_each_recipes_small_twin_runs_the_same_models(twin, tmp_path, bart):
     report = parlai("experiment --recipe", twin, "--out", tmp_path, "--backbone", bart)
     scored = [row["model"] for row in report["rows"] if (row["metric"], row["session"]) == ("ppl", "all")]
@@ -41,7 +44,7 @@ def test_the_full_recipes_follow_the_papers_protocol(table):
         recipe.compare[key] for key in ("task", "datatype", "sessions", "speakers", "decoding", "openings_only")
     ]
     assert protocol == ["internal:msc", "test", "2,3,4,5", "second", "decode/greedy", table == 4]
-    haht = recipe.models["haht"].opt
+    haht = recipe.models["haht"].candidates[0].full.opt
     assert [haht[key] for key in ("optimizer", "learningrate", "batchsize", "text_truncate")] == [
         "adamax",
         1e-6,
@@ -101,7 +104,9 @@ def test_a_mistake_in_a_recipe_names_its_line(tmp_path, right, wrong, cause):
 def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "clean.yaml").write_text(RECIPE)
     (tmp_path / "windows.yaml").write_bytes(RECIPE.replace("\n", "\r\n").encode(encoding))
-    clean, windows = (read(tmp_path / name).models["second"].arguments for name in ("clean.yaml", "windows.yaml"))
+    clean, windows = (
+        read(tmp_path / name).models["second"].candidates[0].full.arguments for name in ("clean.yaml", "windows.yaml")
+    )
     assert clean == windows
 
 

@@ -2,89 +2,78 @@
 
 import random
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from nltk.stem import PorterStemmer
-
-from parlai_internal.conversations import Conversation, Session, Turn
+from parlai_internal.conversations import Session, Turn
 from parlai_internal.conversations.corpus import Corpus
+from parlai_internal.evaluation.recall_test.rivals import rivals
+from parlai_internal.evaluation.recall_test.words import WORD, Lexicon, stem, stems, texts_of
 from parlai_internal.tasks.targets import Example
 
-_WORD = re.compile(r"[^\W\d_]{3,}(?!['\u2019]t)\b")
-_COUNTED_CONVERSATIONS = 500
-# A word is rare if no more conversations than this share use it, or than this number in a small corpus.
-_RARE_SHARE, _RARE_COUNT = 0.05, 2
-
-_stem: Callable[[str], str] = lru_cache(2**16)(PorterStemmer().stem)
+ELSEWHERE = "another conversation"
 
 # Given the text before a word, the word, the text after it and other words: one that fits as well, or None.
 Replacer = Callable[[str, str, str, Sequence[str]], str | None]
 
 
 class Pair(NamedTuple):
-    """`distance` is the number of sessions since `word` was last said."""
+    """`distance` is the number of sessions since `word` was last said, and `source` whose `replacement` is."""
 
     example: int
     word: str
     replacement: str
     distance: int
+    source: str = ELSEWHERE
+
+    @property
+    def is_hard(self) -> bool:
+        return self.source != ELSEWHERE
 
 
-def _words(texts: Iterable[str]) -> list[str]:
-    return [word for text in texts for word in _WORD.findall(text)]
-
-
-def _stems(turns: Iterable[Turn]) -> set[str]:
-    return set(map(_stem, _words(text for _, text in turns)))
-
-
-def _texts(conversation: Conversation) -> Iterator[str]:
-    for session in conversation.sessions:
-        yield from (session.summary or "", *(text for _, text in session.turns))
-
-
-def find_pairs(corpus: Corpus, examples: Sequence[Example], replacer: Replacer) -> Iterator[Pair]:
-    """In a seeded order, with each word of a conversation once."""
-    used = [set(_words(_texts(one))) for one in islice(corpus, _COUNTED_CONVERSATIONS)]
-    spread = Counter(stem for words in used for stem in set(map(_stem, words)))
-    most = max(_RARE_COUNT, _RARE_SHARE * len(used))
-    rare = sorted(word for word in set().union(*used) if spread[_stem(word)] <= most)
+def find_pairs(
+    corpus: Corpus, examples: Sequence[Example], replacer: Replacer, *, hard: bool = False
+) -> Iterator[Pair]:
+    """In a seeded order, with each word of a conversation once. A `hard` pair's two words are of the same past."""
+    lexicon = Lexicon(corpus)
     done: set[tuple[int, str]] = set()
     for number in random.Random(0).sample(range(len(examples)), len(examples)):
         position, _, state, target, _ = examples[number]
-        earlier = [_stems(session.turns) for session in reversed(state.past)]
-        at_hand = _stems(state.turns) | set(map(_stem, _words([state.speaker, state.relationship or ""])))
-        for found in sorted(_WORD.finditer(target), key=lambda one: spread[_stem(one[0])]):
-            stem = _stem(found[0])
-            distance = next((back for back, stems in enumerate(earlier, 1) if stem in stems), None)
-            if distance and spread[stem] <= most and stem not in at_hand and (position, stem) not in done:
-                done.add((position, stem))
-                own = set(map(_stem, _words(_texts(corpus.read(position)))))
-                others = [one for one in rare if _stem(one) not in own and one.istitle() == found[0].istitle()]
-                if replacement := replacer(target[: found.start()], found[0], target[found.end() :], others):
-                    yield Pair(number, found[0], replacement, distance)
+        earlier = [stems(text for _, text in session.turns) for session in reversed(state.past)]
+        at_hand = stems([*(text for _, text in state.turns), state.speaker, state.relationship or ""])
+        for found in sorted(WORD.finditer(target), key=lambda one: lexicon.spread(one[0])):
+            before, word, after = target[: found.start()], found[0], target[found.end() :]
+            distance = next((back for back, said in enumerate(earlier, 1) if stem(word) in said), None)
+            if distance and lexicon.is_rare(word) and stem(word) not in at_hand and (position, stem(word)) not in done:
+                done.add((position, stem(word)))
+                if hard:
+                    sources = rivals(state, before, word, after, lexicon, at_hand | stems([target]))
+                else:
+                    own = stems(texts_of(corpus.read(position).sessions))
+                    sources = {one: ELSEWHERE for one in lexicon.rare_words if stem(one) not in own}
+                others = [one for one in sources if one.istitle() == word.istitle()]
+                # Where an everyday word fits best, it is seldom of the same kind, and the altered past is nonsense.
+                if (replacement := replacer(before, word, after, others)) and lexicon.is_specific(replacement):
+                    yield Pair(number, word, replacement, distance, sources[replacement])
                 break
 
 
 def probes(example: Example, pair: Pair) -> list[Example]:
-    """Under the true past, the true turn and the altered one; then under the altered past, the same two."""
+    """Under the true past, the true turn and the altered one; then under the altered past, the same two.
 
-    def altered(text: str) -> str:
-        def swap(found: re.Match[str]) -> str:
-            return pair.replacement if _stem(found[0]) == _stem(pair.word) else found[0]
+    To alter a text is to exchange the two words, so a hard pair's past holds both either way.
+    """
+    exchanged = {stem(pair.word): pair.replacement, stem(pair.replacement): pair.word}
 
-        return _WORD.sub(swap, text)
+    def exchange(found: re.Match[str]) -> str:
+        return exchanged.get(stem(found[0]), found[0])
 
     def altered_session(session: Session) -> Session:
-        turns = tuple(Turn(who, altered(text)) for who, text in session.turns)
-        return session._replace(turns=turns, summary=session.summary and altered(session.summary))
+        turns = tuple(Turn(who, WORD.sub(exchange, text)) for who, text in session.turns)
+        return session._replace(turns=turns, summary=session.summary and WORD.sub(exchange, session.summary))
 
     other_past = example.state._replace(past=tuple(map(altered_session, example.state.past)))
-    targets = (example.target, altered(example.target))
+    targets = (example.target, WORD.sub(exchange, example.target))
     return [example._replace(state=state, target=target) for state in (example.state, other_past) for target in targets]
 
 

@@ -8,7 +8,7 @@ from parlai_internal.evaluation.report.tables import LABELS, LOWER_IS_BETTER, ma
 
 _SERIES = {"all": "All targets", "openings": "Openings"}
 # What a model that is blind to the past scores.
-_BLIND = {"memory-gain": 0, "recall-accuracy": 50}
+_BLIND = {"memory-gain": 0, "recall-accuracy": 50, "recall-accuracy-hard": 50}
 
 
 def charts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -16,6 +16,7 @@ LABELS = {
     "ppl-word": "Perplexity / word",
     "memory-gain": "Memory gain %",
     "recall-accuracy": "Recall accuracy %",
+    "recall-accuracy-hard": "Hard recall %",
     "bleu-2": "BLEU-2",
     "bleu-3": "BLEU-3",
     "rouge-l": "ROUGE-L recall",
@@ -37,7 +38,7 @@ LABELS = {
     "false-abstention": "False abstention %",
     "skill-accuracy": "Skill accuracy %",
 }
-_MAIN = ("memory-gain", "recall-accuracy", "bleu-2", "bleu-3", "rouge-l")
+_MAIN = ("memory-gain", "recall-accuracy", "recall-accuracy-hard", "bleu-2", "bleu-3", "rouge-l")
 _MAIN_FOR_SUMMARIES = ("rouge-1-f1", "rouge-2-f1", "rouge-l-f1")
 _OTHER = ("rouge-l-f1", "sacrebleu", "f1", "distinct-1", "distinct-2", "length")
 _MEMORY = ("ppl-own", "ppl-none", "ppl-swapped", "memory-gain")
@@ -46,6 +47,7 @@ _BREAKDOWNS = {
     "relationship": "Relationship: {}",
     "interval": "Interval: {}",
     "distance": "Sessions since the word was said: {}",
+    "source": "The false word is from {}",
 }
 
 
@@ -96,6 +98,7 @@ def _cell(row: Row | None) -> Cell:
     if row is None:
         return Cell()
     interval = "" if row.get("low") is None else f"[{number(row['low'])}, {number(row['high'])}]"
+    interval += f" sd {number(row['sd'])}" if "sd" in row else ""
     return Cell(number(row["value"]), interval, row.get("significant", False))
 
 

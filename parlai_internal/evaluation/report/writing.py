@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parlai_internal.console import printable, say
+from parlai_internal.evaluation.compact import compact_json
+from parlai_internal.evaluation.provenance import set_apart
 from parlai_internal.evaluation.report import latex, tables
 from parlai_internal.evaluation.report.page import page
 from parlai_internal.evaluation.report.tables import Row
@@ -12,6 +14,8 @@ from parlai_internal.files import write_json, write_text
 
 def write_report(report: Row, browsed: Row, out: Path, columns: Sequence[latex.Column], label: str) -> None:
     write_json(out / "report.json", report)
+    write_text(out / "report-compact.json", compact_json(report))
+    report = set_apart(report)
     write_text(out / "report.md", tables.markdown(report))
     write_text(out / "report.tex", latex.all_tables(report))
     write_text(out / "report.html", page(report, browsed))
