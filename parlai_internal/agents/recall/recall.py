@@ -18,7 +18,7 @@ from parlai_internal.models.chat import Chat, DatedChat
 from parlai_internal.models.layout import Layout
 from parlai_internal.models.words import Words
 from parlai_internal.nn.network import Head
-from parlai_internal.retrieval import Retriever
+from parlai_internal.retrieval import RETRIEVERS, Retriever
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import Search
 
@@ -46,8 +46,9 @@ class RecallAgent(MultiSessionAgent):
             started = saved_options(opt.get("init_model"))
             is_earlier = self._saved or ("past_tokens" in started and "ranking" not in started)
             opt["ranking"] = "words" if is_earlier else "search"
-        # In a chat, it also says how the memory is searched.
-        if opt["ranking"] == "words" and "retriever" in opt["override"] and not opt.get("interactive_mode"):
+        # A resumed run passes every saved option as if typed. In a chat, this one also says how the memory is searched.
+        is_typed = opt["retriever"] != RETRIEVERS[0] if "train" in opt["datatype"] else "retriever" in opt["override"]
+        if opt["ranking"] == "words" and is_typed and not opt.get("interactive_mode"):
             raise UserError("--retriever does not apply to a model with --ranking words.")
 
     def build_head(self, width: int, vocabulary: int) -> Head | None:
