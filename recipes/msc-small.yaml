@@ -26,9 +26,9 @@ warm-start:
   seed: 1
 models:
   no_past: {model: blenderbot, speaker-tags: true}
-  recall: {model: recall, new-layers-lr-scale: 600}
+  recall: {model: recall, ranking: words, new-layers-lr-scale: 600}
   haht: {model: haht, new-layers-lr-scale: 20}
-  blenderbot_msc: {model: blenderbot, speaker-tags: true, paste-past: both, text-truncate: 288}
+  blenderbot_msc: {model: blenderbot, speaker-tags: true, paste-past: both, summary-tags: corpus, text-truncate: 288}
   fid_rag: {model: fid_rag, retrieve-by: turn, passage-truncate: 64, retriever-steps: 20}
   rebot: {model: rebot, text-truncate: 384, end-targets: never}
   haht_no_hier: {model: haht, new-layers-lr-scale: 20, hierarchical: false}
