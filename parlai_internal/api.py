@@ -24,7 +24,7 @@ from parlai_internal.memory.speaker import Speaker
 from parlai_internal.memory.store import MemoryStore, check_user
 from parlai_internal.memory.timeline import Spoken
 from parlai_internal.nn.network import Head, Prompt
-from parlai_internal.retrieval.search import RETRIEVERS, Search, shared_search
+from parlai_internal.retrieval.search import RETRIEVERS, check_retriever, shared_search
 from parlai_internal.tasks.teacher import MultiSessionTeacher
 
 __all__ = [
@@ -74,7 +74,10 @@ def search(
 
 
 class UserChat:
-    """A chat that goes on from a user's stored memory, and adds to it. `memory` is a file or a PostgreSQL URL."""
+    """A chat that goes on from a user's stored memory, and adds to it. `memory` is a file or a PostgreSQL URL.
+
+    `retriever` is that of `search`, by default the model's. A `time_zone` is stored; with none, it is this machine's.
+    """
 
     def __init__(
         self,
@@ -83,14 +86,18 @@ class UserChat:
         memory: str | PathLike[str] | None = None,
         *,
         idle_minutes: float = DEFAULT_IDLE_MINUTES,
-        retriever: str = RETRIEVERS[0],
+        retriever: str | None = None,
+        time_zone: str | None = None,
     ) -> None:
         if not isinstance(model, Model) or model.kind is Kind.SUMMARIES:
             raise UserError("UserChat needs a chat model from load_model.")
         check_user(user)
-        engine = Search(retriever)
-        self._store = MemoryStore(None if memory is None else fspath(memory))
-        self._chat = Chat(Speaker(model, self._store, search=engine), self._store, user, idle_minutes)
+        if retriever is not None:
+            check_retriever(retriever)
+        self._store = MemoryStore(None if memory is None else fspath(memory), default_zone=time_zone)
+        self._chat = Chat(Speaker(model, self._store, retriever=retriever), self._store, user, idle_minutes)
+        if time_zone:
+            self._chat.set_time_zone(time_zone)
 
     def reply(self, text: str, on_text: Callable[[str], None] | None = None) -> Reply:
         """Store `text`, answer it, and store the answer. `on_text` is told the answer so far."""

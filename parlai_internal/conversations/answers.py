@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from parlai_internal.conversations.values import Reply
+from parlai_internal.conversations.values import Reply, Retrieved
 
 Json = Mapping[str, Any]
 
@@ -27,7 +27,10 @@ class Settings(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`finish` is OpenAI's finish reason. Each of the `warnings` names something that was asked and not done."""
+    """`finish` is OpenAI's finish reason. Each of the `warnings` names something that was asked and not done.
+
+    `read` is all the passages of which the reply lists the best.
+    """
 
     reply: Reply
     finish: str = "stop"
@@ -35,6 +38,7 @@ class Answer(NamedTuple):
     reply_tokens: int = 0
     tool_calls: Sequence[Json] = ()
     warnings: tuple[str, ...] = ()
+    read: tuple[Retrieved, ...] = ()
 
     def saying(self, text: str) -> "Answer":
         return self._replace(reply=self.reply._replace(text=text))

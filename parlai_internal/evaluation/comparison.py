@@ -32,6 +32,7 @@ from parlai_internal.evaluation.report.latex import check_label, parse_columns
 from parlai_internal.evaluation.report.page import browsed_replies
 from parlai_internal.evaluation.report.tables import REPORT_VERSION
 from parlai_internal.evaluation.report.writing import write_report
+from parlai_internal.evaluation.retrievers import with_retriever
 from parlai_internal.evaluation.running import Runner
 from parlai_internal.evaluation.sampling import sample
 from parlai_internal.nn.devices import choose_device
@@ -43,7 +44,7 @@ from parlai_internal.tasks.teacher import MultiSessionTeacher
 
 _FOR_MODELS = (
     *("out", "decoding", "backbone", "recall_pairs", "recall_lm", "precision", "table_columns", "table_label"),
-    *("llm", "endpoint", "past_as", "prompt_tokens"),
+    *("llm", "endpoint", "past_as", "prompt_tokens", "retriever"),
 )
 
 
@@ -179,7 +180,8 @@ def _contestants(
     ]
     contestants = contestants or parse_models(opt["models"], options, opt["backbone"], opt["datapath"])
     prompting = {key: opt[key] for key in ("llm", "endpoint", "past_as", "prompt_tokens")}
-    return [replace(one, options=one.options | prompting) if one.is_llm else one for one in contestants]
+    contestants = [replace(one, options=one.options | prompting) if one.is_llm else one for one in contestants]
+    return with_retriever(contestants, opt)
 
 
 def _own_options(options: dict[str, Any], made: Provenance) -> dict[str, Any]:

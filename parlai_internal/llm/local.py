@@ -7,7 +7,8 @@ import torch
 
 from parlai_internal.errors import UserError
 from parlai_internal.llm.pretrained import load_pretrained, quickly
-from parlai_internal.llm.values import Completion, Messages, Request
+from parlai_internal.llm.thinking import CLOSING, OPENING, without_thoughts
+from parlai_internal.llm.values import Completion, Messages, Outcome, Request
 from parlai_internal.nn.devices import choose_device
 
 
@@ -23,6 +24,8 @@ class LocalLlm:
             raise UserError(f"--llm {name} has no chat template. Choose an instruction-tuned model.")
         ends = self._model.generation_config.eos_token_id
         self._ends = [self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else filter(None, [ends]))]
+        added = self._tokenizer.added_tokens_decoder.items()
+        self._unwritten = {n for n, token in added if token.special and token.content not in (OPENING, CLOSING)}
         self._positions = getattr(self._model.config, "max_position_embeddings", None) or 10**9
 
     def _encode(self, text: str) -> list[int]:
@@ -37,7 +40,10 @@ class LocalLlm:
 
     def _prompt(self, messages: Messages, room: int) -> list[int]:
         plain = [message | {"content": self._plain(message["content"])} for message in messages]
-        tokens = self._encode(self._tokenizer.apply_chat_template(plain, add_generation_prompt=True, tokenize=False))
+        text = self._tokenizer.apply_chat_template(
+            plain, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+        tokens = self._encode(text)
         if len(tokens) + room > self._positions:
             raise UserError(f"{self.name} reads {self._positions:,} tokens, and this needs {len(tokens) + room:,}.")
         return tokens
@@ -70,9 +76,13 @@ class LocalLlm:
         completions = []
         for prompt, tokens in zip(prompts, written[:, width:].tolist(), strict=True):
             end = next((place for place, token in enumerate(tokens) if token in self._ends), None)
-            text = self._tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
-            spent = len(prompt) + (len(tokens) if end is None else end + 1)
-            completions.append(Completion(text, "truncated" if end is None else "ok" if text else "empty", spent))
+            whole = self._tokenizer.decode([token for token in tokens[:end] if token not in self._unwritten])
+            # A template may open the thoughts itself.
+            if self._tokenizer.decode(prompt[-8:]).rstrip().endswith(OPENING):
+                whole = OPENING + whole
+            text, spent = without_thoughts(whole), len(prompt) + (len(tokens) if end is None else end + 1)
+            outcome: Outcome = "truncated" if end is None else "ok" if text else "empty"
+            completions.append(Completion(text, outcome, spent, has_thought=text != whole.strip()))
         return completions
 
     @torch.no_grad()

@@ -7,7 +7,7 @@ from parlai_internal.llm.values import Completion, Request
 
 THINKING_TOKENS = 4096
 
-_OPENING = "<think>"
+OPENING, CLOSING = "<think>", "</think>"
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 # Some templates write the opening tag themselves. A tag in quotes is only being talked about.
 _UNOPENED_THOUGHTS = re.compile(r"""(?:(?!<think>).)*?(?<![`'"])</think>""", re.DOTALL)
@@ -18,7 +18,7 @@ def without_thoughts(text: str, *, is_streamed: bool = False) -> str:
     thoughts = _THOUGHTS.match(text) or (None if is_streamed else _UNOPENED_THOUGHTS.match(text))
     if thoughts:
         return text[thoughts.end() :].strip()
-    return "" if is_streamed and _OPENING.startswith(text.strip()) else text.strip()
+    return "" if is_streamed and OPENING.startswith(text.strip()) else text.strip()
 
 
 class ThinkingRoom:

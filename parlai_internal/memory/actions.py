@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from parlai_internal.console import printable, say
@@ -16,6 +17,7 @@ from parlai_internal.memory.display import found_lines, memory_lines
 from parlai_internal.memory.merging import bot_of, merge
 from parlai_internal.memory.records import Memory, NotFound
 from parlai_internal.memory.store import NOWHERE, MemoryStore, check_user, default_location
+from parlai_internal.memory.zones import check_zone
 
 
 def _existing(location: str | None) -> MemoryStore:
@@ -51,21 +53,36 @@ def list_users(location: str | None, user: str | None) -> None:
         print(printable(f"{name:<{width}}  {sessions:>8}  {turns:>6}  {(last or '-')[:16].replace('T', ' ')}"))
 
 
-def show(location: str | None, user: str, session: int | None) -> None:
+def _read_in(store: MemoryStore, user: str, time_zone: str | None) -> Memory:
+    """Looking from another zone does not change the user's."""
+    memory = _known(store.read(user))
+    return memory if time_zone is None else replace(memory, time_zone=check_zone(time_zone))
+
+
+def show(location: str | None, user: str, session: int | None, time_zone: str | None) -> None:
     with _existing(location) as store:
-        memory, summaries = _known(store.read(user)), store.written_summaries(user)
-    only = None if session is None else memory.session_numbered(session)
-    print("\n".join(memory_lines(memory, summaries, only=only)) or "Nothing has been said yet.")
+        memory = _read_in(store, user, time_zone)
+        lines = list(memory_lines(store, memory, only=None if session is None else memory.session_numbered(session)))
+    print("\n".join(lines) or "Nothing has been said yet.")
 
 
-def search(location: str | None, user: str, query: str, top: int | None, retriever: str | None) -> None:
+def search(
+    location: str | None, user: str, query: str, top: int | None, retriever: str | None, time_zone: str | None
+) -> None:
     from parlai_internal.memory.searching import search_memory
     from parlai_internal.retrieval.search import Search
 
     with _existing(location) as store:
-        memory, engine = _known(store.read(user)), Search(retriever) if retriever else Search()
+        memory, engine = _read_in(store, user, time_zone), Search(retriever) if retriever else Search()
         found = search_memory(store, engine, memory, query, 5 if top is None else top)
     print("\n".join(found_lines(memory, found)) or "Nothing was found.")
+
+
+def set_time_zone(location: str | None, user: str, time_zone: str) -> None:
+    with _existing(location) as store, store.editing(user) as editor:
+        _known(editor.memory)
+        editor.set_time_zone(time_zone)
+    print(printable(f"The time zone of {user} is {time_zone}."))
 
 
 def forget(location: str | None, user: str, session: int | None, turn: int | None, yes: bool | None) -> None:
@@ -103,17 +120,18 @@ def export(location: str | None, user: str | None, file: str | None) -> None:
     say(f"Wrote {_counted(len(names), 'user')} to {file}.")
 
 
-def import_file(location: str | None, user: str | None, file: str, options: LogOptions) -> None:
+def import_file(location: str | None, user: str | None, file: str, time_zone: str | None, options: LogOptions) -> None:
     # All of it is read before any is stored, so that a bad line changes nothing.
     contents = read_contents(Path(file), options)
     conversations = _for_user([contents.read(number) for number in range(len(contents.ids))], user, file)
     for notice in contents.notices(file):
         say(notice)
     merged = []
-    with MemoryStore(location) as store:
+    with MemoryStore(location, default_zone=time_zone) as store:
         for conversation in conversations:
             with store.editing(conversation.id) as editor:
                 merged.append(merge(editor, conversation))
+                editor.set_time_zone(time_zone or editor.memory.time_zone)
     if guessed := [one for one in conversations if not one.bot and bot_of(one) in one.speakers]:
         say(f'Where the file names no "bot", it is the assistant or the second speaker, such as {bot_of(guessed[0])}.')
     users = _counted(len({conversation.id for conversation in conversations}), "user")
@@ -146,6 +164,7 @@ ACTIONS: dict[str, Callable[..., None]] = {
     "list": list_users,
     "show": show,
     "search": search,
+    "set": set_time_zone,
     "forget": forget,
     "export": export,
     "import": import_file,

@@ -12,7 +12,6 @@ from parlai_internal.conversations.model import Model
 from parlai_internal.database import DatabaseTrouble
 from parlai_internal.memory.speaker import Question, Speaker
 from parlai_internal.memory.store import MemoryStore
-from parlai_internal.retrieval.search import Search
 
 # A batch waits for those it expects for this share of the last one's time, within these limits in seconds.
 _SHARE_TO_GATHER, _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 0.08, 0.5
@@ -31,19 +30,19 @@ class BatchingSpeaker(Speaker):
         store: MemoryStore,
         offends: Callable[[str], bool] | None,
         batch_size: int | None,
-        search: Search | None = None,
+        retriever: str | None = None,
     ) -> None:
-        super().__init__(model, store, offends, search)
+        super().__init__(model, store, offends, retriever)
         self._batch_size = batch_size or _USUAL_BATCH_SIZE
         self._calls = threading.Semaphore(batch_size) if batch_size else nullcontext()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="model", daemon=True)
         self._thread.start()
 
-    def answer(self, question: Question) -> Answer:
+    def _answer_one(self, question: Question) -> Answer:
         if self.is_remote:
             with self._calls:
-                return super().answer(question)
+                return super()._answer_one(question)
         future: Future[Answer] = Future()
         self._jobs.put((question, future))
         return future.result()

@@ -9,6 +9,7 @@ from parlai_internal.conversations.choices import read_gap, read_relationship, r
 from parlai_internal.conversations.times import now
 from parlai_internal.conversations.values import Retrieved
 from parlai_internal.errors import UserError
+from parlai_internal.memory.attribution import source_of
 from parlai_internal.memory.editing import Editor
 from parlai_internal.memory.marks import Mark
 from parlai_internal.memory.records import Forgotten, Line, Memory, StoredTurn
@@ -110,6 +111,8 @@ class Chat:
         state = memory.state()._replace(instructions=instructions)
         answer = self.speaker.answer(Question(state, memory, on_text, settings=settings(withheld)))
         if not asked:
+            if self.store.revision(self.user) != memory.revision:
+                self.speaker.heed_erasures(surely=True)
             return Exchange(answer, memory, None, None)
         return self._keep(answer, memory, asked, replaces=bool(on_text) or transcript.is_retry is False)
 
@@ -123,6 +126,7 @@ class Chat:
         self, answer: Answer, read: Memory, asked: StoredTurn | None, request: str | None = None, replaces: bool = False
     ) -> Exchange:
         """A retry may have been answered meanwhile, here or in another process. That stands, unless this `replaces`."""
+        source = source_of(answer.reply.text, answer.read or answer.reply.retrieved, read)
         with self.store.editing(self.user) as editor:
             memory = editor.memory
             is_gone = asked is not None and asked not in memory.turns
@@ -138,6 +142,7 @@ class Chat:
                 editor.set_aside([earlier] if earlier else [])
                 follows, finish = asked.id if asked else None, None if answer.finish == "stop" else answer.finish
                 editor.add_turns(session, [StoredTurn(memory.bot, answer.reply.text, now(), request, follows, finish)])
+                editor.set_source(session.turns[-1], source)
                 return Exchange(answer.saying(session.turns[-1].text), read, asked, session.turns[-1])
         self.speaker.heed_erasures(surely=True)
         if is_gone:
@@ -152,6 +157,11 @@ class Chat:
             return memory, found
         self.speaker.heed_erasures(surely=True)
         return self.search(query, top)
+
+    def set_time_zone(self, zone: str | None) -> Memory:
+        with self.store.editing(self.user) as editor:
+            editor.set_time_zone(zone)
+        return editor.memory
 
     def new_session(self, gap: str | None = None, relationship: str | None = None, role: str | None = None) -> Memory:
         """End the current session, or change it if nothing has been said in it.

@@ -10,14 +10,15 @@ from parlai_internal.conversations import Gap
 from parlai_internal.conversations.times import seconds_between
 from parlai_internal.errors import UserError
 from parlai_internal.memory.marks import Mark, Marks
-from parlai_internal.memory.records import Memory, StoredSession, StoredTurn
-from parlai_internal.memory.schema import erasures, notes, sessions, turns, users, vectors
+from parlai_internal.memory.records import Memory, Source, StoredSession, StoredTurn
+from parlai_internal.memory.schema import erasures, notes, sessions, sources, turns, users, vectors
+from parlai_internal.memory.zones import check_zone
 
 _SESSION_FIELDS = ("gap", "summary", "relationship", "role", "thread")
 
 
 def read_memory(connection: sa.Connection, user: str) -> Memory:
-    row = connection.execute(sa.select(users.c.bot, users.c.revision).where(users.c.id == user)).first()
+    row = connection.execute(sa.select(users).where(users.c.id == user)).first()
     if row is None:
         return Memory(user)
     own = sessions.c.user_id == user
@@ -26,7 +27,7 @@ def read_memory(connection: sa.Connection, user: str) -> Memory:
     spoken = sa.select(*turns.c[StoredTurn._fields], turns.c.session_id).join(sessions).where(own).order_by(turns.c.id)
     for turn in connection.execute(spoken).all():
         found[turn[-1]].turns.append(StoredTurn._make(turn[:-1]))
-    return Memory(user, row.bot, row.revision, list(found.values()))
+    return Memory(user, row.bot, row.revision, list(found.values()), row.time_zone)
 
 
 class Editor:
@@ -37,11 +38,21 @@ class Editor:
         self.memory, self.marks = read_memory(connection, user), Marks(connection, user)
         self.has_erased = False
 
-    def add_session(self, session: StoredSession) -> StoredSession:
+    def _add_user(self) -> None:
         memory = self.memory
         if memory.revision is None:
             memory.revision = uuid.uuid4().hex
             self._execute(users.insert().values(id=memory.user, bot=memory.bot, revision=memory.revision))
+
+    def set_time_zone(self, zone: str | None) -> None:
+        if zone != self.memory.time_zone:
+            self.memory.time_zone = None if zone is None else check_zone(zone)
+            self._add_user()
+            self._execute(users.update().where(users.c.id == self.memory.user).values(time_zone=zone))
+
+    def add_session(self, session: StoredSession) -> StoredSession:
+        memory = self.memory
+        self._add_user()
         own = sessions.c.user_id == memory.user
         after = sa.select(sa.func.coalesce(sa.func.max(sessions.c.position), 0) + 1).where(own).scalar_subquery()
         fields = {name: getattr(session, name) for name in _SESSION_FIELDS}
@@ -59,6 +70,13 @@ class Editor:
         session.turns += sorted(map(StoredTurn._make, stored), key=lambda turn: turn.id)
         # Even the last session has been read as a past one, if another thread went on beside it.
         self._drop_notes(session)
+
+    def set_source(self, reply: StoredTurn, source: Source | None) -> None:
+        """Unless that turn has been replaced meanwhile."""
+        if source and any(turn.id == source.turn for turn in self.memory.turns):
+            self._execute(
+                sources.insert().values(reply_id=reply.id, turn_id=source.turn, probability=source.probability)
+            )
 
     def change_session(self, session: StoredSession, **fields: Any) -> None:
         if fields:
@@ -114,6 +132,7 @@ class Editor:
         new = old._replace(text=text)
         self._execute(turns.update().where(turns.c.id == turn_id).values(text=text))
         self._execute(vectors.delete().where(vectors.c.turn_id == turn_id))
+        self._execute(sources.delete().where((sources.c.reply_id == turn_id) | (sources.c.turn_id == turn_id)))
         session.turns = [new if turn is old else turn for turn in session.turns]
         self._mark_forgotten([old])
         self.marks.add(Mark.CORRECTION, [self.memory.identity(new)])

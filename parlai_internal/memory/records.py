@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from parlai_internal.conversations import Conversation, DialogueState, Gap, Session, Turn
 from parlai_internal.conversations.relationships import cast
+from parlai_internal.conversations.times import now
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.errors import UserError
+from parlai_internal.memory.zones import local_time, local_times
 
 
 class NotFound(UserError):
@@ -42,6 +44,13 @@ class StoredTurn(NamedTuple):
     id: int = 0
 
 
+class Source(NamedTuple):
+    """The id of the turn that a reply drew on, and the probability with which it was retrieved."""
+
+    turn: int
+    probability: float
+
+
 @dataclass
 class StoredSession:
     """Each has its own `relationship`, so that forgetting one session changes no other."""
@@ -63,12 +72,17 @@ class StoredSession:
 
 @dataclass
 class Memory:
-    """The last session is the current one, and has no turns when the one before it has been ended."""
+    """The last session is the current one, and has no turns when the one before it has been ended.
+
+    `time_zone` is the user's own. Without one, dates follow `default_zone`, or else this machine.
+    """
 
     user: str
     bot: str = ASSISTANT
     revision: str | None = None
     sessions: list[StoredSession] = field(default_factory=list)
+    time_zone: str | None = None
+    default_zone: str | None = None
 
     @property
     def current(self) -> StoredSession:
@@ -103,9 +117,18 @@ class Memory:
     def roles(self) -> tuple[str, str]:
         return cast(self.current.relationship, self.current.role)
 
+    def local(self, time: str) -> str:
+        return local_time(time, self.time_zone or self.default_zone)
+
+    def local_sessions(self) -> list[Session]:
+        """With their times in the user's zone."""
+        sessions, zone = (one.as_session() for one in self.sessions), self.time_zone or self.default_zone
+        return [one._replace(times=local_times(one.times, zone)) for one in sessions]
+
     def state(self) -> DialogueState:
-        *past, now = [session.as_session() for session in self.sessions or [self.current]]
-        return DialogueState(tuple(past), now.turns, self.bot, now.gap, now.relationship).in_roles(self.bot, now.role)
+        *past, last = self.local_sessions() or [Session(())]
+        state = DialogueState(tuple(past), last.turns, self.bot, last.gap, last.relationship, time=self.local(now()))
+        return state.in_roles(self.bot, last.role)
 
     def conversation(self) -> Conversation:
         first = held = self.sessions[0].relationship if self.sessions else None
@@ -126,6 +149,11 @@ class Memory:
         if not 1 <= number <= len(turns):
             raise NotFound(f"There is no turn {number} in session {session}, which has {len(turns)}.")
         return turns[number - 1]
+
+    def places(self) -> dict[int, tuple[int, int]]:
+        """By each turn's id, its session's number and its own."""
+        numbered = enumerate(self.sessions, 1)
+        return {turn.id: (number, place) for number, one in numbered for place, turn in enumerate(one.turns, 1)}
 
     def session_with_id(self, session_id: int) -> StoredSession:
         for session in self.sessions:

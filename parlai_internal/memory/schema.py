@@ -18,6 +18,7 @@ users = sa.Table(
     sa.Column("bot", StoredText, nullable=False),
     # Changes whenever text is taken away, so that work begun on the old text is not stored.
     sa.Column("revision", StoredText, nullable=False),
+    sa.Column("time_zone", StoredText),
 )
 # Ids are never used again, so that a stale page cannot point at newer text.
 sessions = sa.Table(
@@ -46,6 +47,14 @@ turns = sa.Table(
     # Why a reply ended, if it was cut short.
     sa.Column("finish", StoredText),
     sqlite_autoincrement=True,
+)
+# The turn that a reply took its detail from.
+sources = sa.Table(
+    "memory_sources",
+    metadata,
+    sa.Column("reply_id", _belongs_to("memory_turns.id"), primary_key=True),
+    sa.Column("turn_id", _belongs_to("memory_turns.id"), nullable=False, index=True),
+    sa.Column("probability", sa.Float, nullable=False),
 )
 # A cache: what the model last used made of each session.
 notes = sa.Table(

@@ -11,29 +11,40 @@ from parlai_internal.memory.schema import sessions, turns, vectors
 from parlai_internal.memory.store import MemoryStore
 from parlai_internal.retrieval.search import ENCODER, Search, check_query
 
-# A long import is embedded in parts, so that a stop loses little and no one is kept from the database.
-_TURNS_AT_ONCE = 256
+# A long import is embedded in small parts, between which others get their turn at the encoder and the database.
+_TURNS_AT_ONCE = 16
 
 
 def search_memory(store: MemoryStore, search: Search, memory: Memory, query: str, top: int) -> list[Retrieved]:
     check_query(query, top)
-    if search.embeds:
-        lacking = _load_vectors(store, search, memory)
-        for start in range(0, len(lacking), _TURNS_AT_ONCE):
-            _store_vectors(store, search, memory.user, lacking[start : start + _TURNS_AT_ONCE])
-    return search.best([session.as_session() for session in memory.sessions], query, top, memory.name_of(False))
+    embed_turns(store, search, memory.user, list(memory.turns))
+    return search.best(memory.local_sessions(), query, top, memory.name_of(False))
 
 
-def _load_vectors(store: MemoryStore, search: Search, memory: Memory) -> list[StoredTurn]:
-    """Into the search's cache, where it lacks any. The turns that have none stored are returned."""
-    own = (sessions.c.user_id == memory.user) & (vectors.c.encoder == ENCODER)
-    ids = sa.select(vectors.c.turn_id).select_from(vectors.join(turns).join(sessions)).where(own)
-    with store.database.transaction(memory.user) as connection:
-        stored = set(connection.scalars(ids))
-        if any(turn.id in stored and not search.knows(turn.text) for turn in memory.turns):
-            rows = connection.execute(ids.with_only_columns(turns.c.text, vectors.c.vector))
-            search.learn({text: np.frombuffer(vector, "<f2") for text, vector in rows})
-    return [turn for turn in memory.turns if turn.id not in stored]
+def embed_turns(store: MemoryStore, search: Search, user: str, wanted: Sequence[StoredTurn]) -> None:
+    """Afterwards each has a vector, both in the database and in the search's cache."""
+    if not search.embeds or not wanted:
+        return
+    with store.database.transaction(user) as connection:
+        stored = set(connection.scalars(_stored(user, vectors.c.turn_id)))
+    load_vectors(store, search, user, [turn for turn in wanted if turn.id in stored])
+    # Texts of one length need no padding.
+    lacking = sorted((turn for turn in wanted if turn.id not in stored), key=lambda turn: len(turn.text))
+    for start in range(0, len(lacking), _TURNS_AT_ONCE):
+        _store_vectors(store, search, user, lacking[start : start + _TURNS_AT_ONCE])
+
+
+def load_vectors(store: MemoryStore, search: Search, user: str, wanted: Sequence[StoredTurn]) -> None:
+    """Into the search's cache, if it lacks any."""
+    if search.embeds and not all(search.knows(turn.text) for turn in wanted):
+        with store.database.transaction(user) as connection:
+            rows = connection.execute(_stored(user, turns.c.text, vectors.c.vector)).all()
+        search.learn({text: np.frombuffer(vector, "<f2") for text, vector in rows})
+
+
+def _stored(user: str, *columns: sa.Column) -> sa.Select:
+    own = (sessions.c.user_id == user) & (vectors.c.encoder == ENCODER)
+    return sa.select(*columns).select_from(vectors.join(turns).join(sessions)).where(own)
 
 
 def _store_vectors(store: MemoryStore, search: Search, user: str, new: Sequence[StoredTurn]) -> None:

@@ -9,8 +9,11 @@ from parlai_internal.console import say_once
 from parlai_internal.conversations import DialogueState, Reply
 from parlai_internal.conversations.answers import Answer, Settings, before_stop, surely_before_stop
 from parlai_internal.conversations.model import Model
-from parlai_internal.memory.records import Memory
+from parlai_internal.memory.records import Memory, StoredTurn
+from parlai_internal.memory.searching import embed_turns, load_vectors
 from parlai_internal.memory.store import MemoryStore, StoredShelf
+from parlai_internal.memory.zones import forget_times
+from parlai_internal.retrieval import RETRIEVERS, Retriever
 from parlai_internal.retrieval.search import Search
 
 INSTEAD_OF_OFFENCE = "Let's talk about something else."
@@ -30,21 +33,35 @@ class Question(NamedTuple):
 
 
 class Speaker:
+    """`search` is the model's own, unless it has none or `retriever` names another."""
+
     def __init__(
         self,
         model: Model,
         store: MemoryStore,
         offends: Callable[[str], bool] | None = None,
-        search: Search | None = None,
+        retriever: str | None = None,
     ) -> None:
-        self.search = search or Search()
+        part = getattr(model, "retriever", None)
+        own = self._models_search = part.search if isinstance(part, Retriever) else None
+        self.search = own if own and retriever in (None, own.name) else Search(retriever or RETRIEVERS[0])
         self._model, self._store, self._offends = model, store, offends
         self._fingerprint, self._erasures = model.fingerprint(), store.erasures()
         self.is_remote = model.is_remote
         self._in_use = nullcontext() if model.is_remote else _MODEL_IN_USE
 
     def answer(self, question: Question) -> Answer:
+        if question.memory:
+            self.embed_past(question.memory)
+        return self._answer_one(question)
+
+    def _answer_one(self, question: Question) -> Answer:
         return self.answer_all([question])[0]
+
+    def embed_past(self, memory: Memory) -> None:
+        """For a model that searches. After an import this is slow, so the asker does it, and the model stays free."""
+        if self._models_search:
+            embed_turns(self._store, self._models_search, memory.user, _past_turns(memory))
 
     def answer_all(self, questions: Sequence[Question]) -> list[Answer]:
         """They are written together, and so have the same settings."""
@@ -61,6 +78,9 @@ class Speaker:
             for question in questions:
                 if question.memory:
                     self.take_notes(question.memory, question.state)
+                if question.memory and self._models_search:
+                    # An erasure, anyone's, may have emptied the cache since.
+                    load_vectors(self._store, self._models_search, question.memory.user, _past_turns(question.memory))
             answers = self._model.answer(
                 [question.state for question in questions],
                 settings,
@@ -76,7 +96,7 @@ class Speaker:
             return answer
         with _MODEL_IN_USE:
             offends = self._offends(answer.reply.text)
-        instead = answer._replace(reply=Reply(INSTEAD_OF_OFFENCE), finish="content_filter", tool_calls=())
+        instead = answer._replace(reply=Reply(INSTEAD_OF_OFFENCE), finish="content_filter", tool_calls=(), read=())
         return instead if offends else answer
 
     def take_notes(self, memory: Memory, state: DialogueState) -> None:
@@ -89,7 +109,12 @@ class Speaker:
             if (erasures := self._store.erasures()) != self._erasures or surely:
                 self._model.forget_text()
                 self.search.forget_text()
+                forget_times()
                 self._erasures = erasures
+
+
+def _past_turns(memory: Memory) -> list[StoredTurn]:
+    return [turn for session in memory.sessions[:-1] for turn in session.turns]
 
 
 def _stopped(answer: Answer, stops: Sequence[str]) -> Answer:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from parlai_internal.conversations.notes import Note
 from parlai_internal.database import Database, DatabaseTrouble, Reserve, scrub
 from parlai_internal.errors import UserError
 from parlai_internal.memory.editing import Editor, read_memory
-from parlai_internal.memory.records import Memory
-from parlai_internal.memory.schema import erasures, notes, sessions, turns, users, vectors
+from parlai_internal.memory.records import Memory, Source
+from parlai_internal.memory.schema import erasures, notes, sessions, sources, turns, users, vectors
+from parlai_internal.memory.zones import check_zone
 
 MAX_USER_CHARACTERS = 200
 NOWHERE = ":memory:"
@@ -41,10 +43,12 @@ def check_user(user: str) -> str:
 
 
 class MemoryStore:
-    """One that `is_served` has others waiting on it."""
+    """One that `is_served` has others waiting on it. `default_zone` is for users who have no time zone."""
 
-    def __init__(self, location: str | Path | None = None, *, is_served: bool = False) -> None:
-        self._is_served = is_served
+    def __init__(
+        self, location: str | Path | None = None, *, is_served: bool = False, default_zone: str | None = None
+    ) -> None:
+        self._is_served, self._default_zone = is_served, None if default_zone is None else check_zone(default_zone)
         self.database = Database(location or default_location(), "memory", Path(__file__).with_name("migrations"))
         self._reserve = Reserve(self.database)
         if is_served:
@@ -58,7 +62,7 @@ class MemoryStore:
 
     def read(self, user: str) -> Memory:
         with self.database.transaction(check_user(user)) as connection:
-            return read_memory(connection, user)
+            return replace(read_memory(connection, user), default_zone=self._default_zone)
 
     @contextmanager
     def editing(self, user: str) -> Iterator[Editor]:
@@ -70,10 +74,11 @@ class MemoryStore:
                 afterwards.callback(self._reserve.fill)
 
             editor = Editor(connection, user, make_room)
+            editor.memory.default_zone = self._default_zone
             yield editor
         if editor.has_erased:
             try:
-                scrub(self.database, (users, sessions, turns, notes, vectors), may_block=not self._is_served)
+                scrub(self.database, (users, sessions, turns, notes, vectors, sources), may_block=not self._is_served)
             except (DatabaseTrouble, OSError) as error:
                 say(f"The text is forgotten, but may stay in the files until more is forgotten. {error}")
 
@@ -90,6 +95,12 @@ class MemoryStore:
     def erasures(self) -> int:
         with self.database.transaction("") as connection:
             return connection.execute(sa.select(erasures.c.total)).scalar_one()
+
+    def sources(self, user: str) -> dict[int, Source]:
+        """By the reply's id."""
+        own = sa.select(sources).join(turns, turns.c.id == sources.c.reply_id).join(sessions)
+        with self.database.transaction(user) as connection:
+            return {reply: Source(*rest) for reply, *rest in connection.execute(own.where(sessions.c.user_id == user))}
 
     def written_summaries(self, user: str) -> dict[int, str]:
         """By session id: those that a model wrote."""

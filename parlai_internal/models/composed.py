@@ -11,7 +11,6 @@ from parlai_internal.conversations import DialogueState, Reply
 from parlai_internal.conversations.answers import Answer, Settings
 from parlai_internal.conversations.model import Kind, Model, OnText, Score
 from parlai_internal.conversations.notes import Shelf
-from parlai_internal.conversations.values import Retrieved
 from parlai_internal.errors import UserError
 from parlai_internal.models.layout import Layout
 from parlai_internal.models.notes import cache_vectors
@@ -19,11 +18,10 @@ from parlai_internal.models.precision import Precision
 from parlai_internal.models.requests import search_for, unheeded, unread
 from parlai_internal.nn.network import Encoded, Network, Prompt
 from parlai_internal.nn.search import Hypothesis, SearchSettings
-from parlai_internal.retrieval import Passage, Retriever
+from parlai_internal.retrieval import Retriever
+from parlai_internal.retrieval.listing import LISTED, best_first
 from parlai_internal.zoo.checkpoint import sampled_digest
 from parlai_internal.zoo.tokenizers import Tokens
-
-_SOURCES_SHOWN = 5
 
 
 class Outcome(NamedTuple):
@@ -52,7 +50,7 @@ class ComposedModel(Model):
     def lay_out(self, states: Sequence[DialogueState]) -> list[Prompt]:
         self.retriever.prepare(states)
         found = ((state, self.retriever.passages(state)) for state in states)
-        return [replace(self.layout.prompt(state, passages), retrieved=_best(passages)) for state, passages in found]
+        return [replace(self.layout.prompt(state, read), retrieved=best_first(read)) for state, read in found]
 
     def _as_read(self, state: DialogueState) -> DialogueState:
         return state if self.reads_summaries else state.without_summaries()
@@ -82,7 +80,9 @@ class ComposedModel(Model):
                 outcome = self._scored(outcome, encoded, targets)
             if search is not None:
                 found = self.network.generate(encoded, search)
-                pairs = zip(found, encoded.retrieved(), strict=True)
+                # A network that retrieves for itself lists all that it read.
+                listed = (one.retrieved[:LISTED] or own for one, own in zip(prompts, encoded.retrieved(), strict=True))
+                pairs = zip(found, listed, strict=True)
                 replies = [self.layout.reply(best.tokens)._replace(retrieved=sources) for (best, *_), sources in pairs]
                 outcome = outcome._replace(replies=replies, hypotheses=found)
         return outcome
@@ -119,7 +119,8 @@ class ComposedModel(Model):
         for state, prompt, reply, (best, *_) in zip(states, prompts, outcome.replies, outcome.hypotheses, strict=True):
             finish = "length" if len(best.tokens) >= search.max_length - 1 else "stop"
             warnings = unheeded(settings, framing.shape) + unread(state, prompt, self.prompts, framing)
-            answers.append(Answer(reply, finish, len(prompt.context), len(best.tokens), warnings=warnings))
+            read = prompt.retrieved or reply.retrieved
+            answers.append(Answer(reply, finish, len(prompt.context), len(best.tokens), warnings=warnings, read=read))
         return answers
 
     def score(self, states: Sequence[DialogueState], targets: Sequence[str]) -> list[Score]:
@@ -154,10 +155,3 @@ class ComposedModel(Model):
         self.retriever.forget_text()
         self.layout.forget_text()
         self.network.past_vectors.clear()
-
-
-def _best(passages: Sequence[Passage]) -> tuple[Retrieved, ...]:
-    """Each with its share of all the passages' scores."""
-    ranked = sorted(((one.score, one) for one in passages if one.score is not None), key=lambda pair: -pair[0])
-    total = sum(score for score, _ in ranked) or 1
-    return tuple(Retrieved(one.session, one.turn, score / total, one.text) for score, one in ranked[:_SOURCES_SHOWN])

@@ -59,8 +59,7 @@ class Search:
     """Sessions that it has seen are not indexed again, and no text is embedded twice."""
 
     def __init__(self, retriever: str = RETRIEVERS[0]) -> None:
-        if retriever not in RETRIEVERS:
-            raise UserError(f"There is no retriever {retriever}. Choose from {', '.join(RETRIEVERS)}.")
+        self.name = check_retriever(retriever)
         self.embeds, self._reranks = retriever != "lexical", retriever == "reranked"
         self._indexes: LRUCache[object, Index] = LRUCache(_CACHED_TURNS, lambda one: min(len(one.turns), _CACHED_TURNS))
         self._vectors: LRUCache[str, np.ndarray] = LRUCache(_CACHED_TURNS)
@@ -139,6 +138,12 @@ class Search:
             self._vectors.clear()
             self._query_vector.cache_clear()
             stem.cache_clear()
+
+
+def check_retriever(name: str) -> str:
+    if name not in RETRIEVERS:
+        raise UserError(f"There is no retriever {name}. Choose from {', '.join(RETRIEVERS)}.")
+    return name
 
 
 def check_query(text: str, top: int) -> None:

@@ -11,7 +11,6 @@ from parlai_internal.safety import open_filter
 from parlai_internal.scripts._shared import load_model
 
 MEMORY_HELP = "A SQLite file or a postgresql:// URL. Default: memory.db in your data folder"
-RETRIEVER_HELP = "How a memory is searched: hybrid, the default; lexical, which needs no download; or reranked"
 
 
 def add_chat_flags(parser: ParlaiParser) -> Callable[..., object]:

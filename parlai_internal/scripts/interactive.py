@@ -29,6 +29,7 @@ class Interactive(stock.Interactive):
         add("--user", help="Whose memory to go on from and add to. Without it nothing is stored")
         add("--relationship", help='Between you and the bot, such as Neighbors or "Patient and Doctor"')
         add("--role", help="Your side of the relationship. Default: the first")
+        add("--time-zone", help="Yours, such as Europe/Paris. Default: the one stored for --user, or this machine's")
         return parser
 
     def run(self) -> Any:
@@ -37,9 +38,10 @@ class Interactive(stock.Interactive):
         if uses_our_model(opt):
             with quiet_unless(opt["verbose"]):
                 return self._chat()
-        for flag in ("user", "memory", "filter"):
+        for flag in ("user", "memory", "filter", "time_zone"):
             if opt[flag] is not None:
-                raise UserError(f"--{flag} needs one of this package's models. To start from this one, use --backbone.")
+                typed = f"--{flag.replace('_', '-')}"
+                raise UserError(f"{typed} needs one of this package's models. To start from this one, use --backbone.")
         return super().run()
 
     def _chat(self) -> None:
@@ -52,9 +54,11 @@ class Interactive(stock.Interactive):
         if is_stored and opt["outfile"]:
             raise UserError("With --user the chat is stored already. To write it out, use parlai memory export.")
         user = check_user(opt["user"]) if is_stored else f"chat-{uuid.uuid4().hex[:12]}"
-        with MemoryStore(opt["memory"] if is_stored else NOWHERE) as store:
+        with MemoryStore(opt["memory"] if is_stored else NOWHERE, default_zone=opt["time_zone"]) as store:
             model, offends = load_chat_model(opt)
             chat = Chat(Speaker(model, store, offends), store, user, idle_minutes=math.inf)
+            if opt["time_zone"]:
+                chat.set_time_zone(opt["time_zone"])
             if store.read(user).current.turns or opt["relationship"] or opt["role"]:
                 chat.new_session(None, opt["relationship"], opt["role"])
             if is_stored:

@@ -5,18 +5,25 @@ from parlai.core.script import ParlaiScript, register_script
 
 from parlai_internal.conversations.logs.options import LogOptions, add_log_flags
 from parlai_internal.errors import UserError
-from parlai_internal.scripts._chatting import MEMORY_HELP, RETRIEVER_HELP
+from parlai_internal.scripts._chatting import MEMORY_HELP
 
 # The flags that each action takes, beside --memory.
 _ACTIONS = {
     "list": ("user",),
-    "show": ("user", "session"),
-    "search": ("user", "query", "top", "retriever"),
+    "show": ("user", "session", "time_zone"),
+    "search": ("user", "query", "top", "retriever", "time_zone"),
+    "set": ("user", "time_zone"),
     "forget": ("user", "session", "turn", "yes"),
     "export": ("user", "file"),
-    "import": ("user", "file"),
+    "import": ("user", "file", "time_zone"),
 }
-_NEEDED = {"show": ("user",), "search": ("user", "query"), "forget": ("user",), "import": ("file",)}
+_NEEDED = {
+    "show": ("user",),
+    "search": ("user", "query"),
+    "set": ("user", "time_zone"),
+    "forget": ("user",),
+    "import": ("file",),
+}
 
 
 @register_script("memory")
@@ -33,7 +40,10 @@ class Memory(ParlaiScript):
         add("--file", help="A conversations file or, for import, a chat log. Default, for export: standard output")
         add("--query", help="What to search for")
         add("--top", type=int, help="How many turns to find. Default: 5")
-        add("--retriever", help=RETRIEVER_HELP)
+        add("--retriever", help="hybrid, the default; lexical, which needs no download; or reranked")
+        add(
+            "--time-zone", help="The user's, such as Europe/Paris. set and import store it; show and search only use it"
+        )
         add("--yes", type="bool", default=None, help="true: do not ask before forgetting a user")
         add_log_flags(parser)
         return parser
@@ -44,11 +54,11 @@ class Memory(ParlaiScript):
         opt, action = self.opt, self.opt["action"]
         if action not in _ACTIONS:
             raise UserError(f"Say what to do: parlai memory {'|'.join(_ACTIONS)}.")
-        for flag in ("session", "turn", "file", "query", "top", "retriever"):
+        for flag in ("session", "turn", "file", "query", "top", "retriever", "time_zone"):
             if opt[flag] is not None and flag not in _ACTIONS[action]:
-                raise UserError(f"--{flag} does not apply to memory {action}.")
+                raise UserError(f"--{flag.replace('_', '-')} does not apply to memory {action}.")
         for needed in _NEEDED.get(action, ()):
             if opt[needed] is None:
-                raise UserError(f"memory {action} needs --{needed}.")
+                raise UserError(f"memory {action} needs --{needed.replace('_', '-')}.")
         reading = {"options": LogOptions.of(opt)} if action == "import" else {}
         actions.ACTIONS[action](opt["memory"], **{flag: opt[flag] for flag in _ACTIONS[action]}, **reading)

@@ -5,9 +5,10 @@ from pathlib import Path
 from parlai.core.params import ParlaiParser
 from parlai.core.script import ParlaiScript, register_script
 
+from parlai_internal.agents.options import add_retriever_flag
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.errors import UserError
-from parlai_internal.scripts._chatting import RETRIEVER_HELP, add_chat_flags, load_chat_model
+from parlai_internal.scripts._chatting import add_chat_flags, load_chat_model
 from parlai_internal.scripts._shared import require_model, uses_our_model
 
 
@@ -22,14 +23,14 @@ class Serve(ParlaiScript):
         add("--idle-minutes", type=float, default=30.0, help="Silence after which a session is over")
         add("--max-batch", type=int, help="Most replies written at once. Default: 16, or no limit for an endpoint")
         add("--max-queue", type=int, default=128, help="Most requests waiting for a reply; more are refused")
-        add("--retriever", default="hybrid", help=RETRIEVER_HELP)
+        add("--time-zone", help="For users who have set none, such as Europe/Paris. Default: this machine's")
+        add_retriever_flag(add)
         parser.set_params(interactive_mode=True)
         return parser
 
     def run(self) -> None:
         from parlai_internal.memory.batching import BatchingSpeaker
         from parlai_internal.memory.store import MemoryStore
-        from parlai_internal.retrieval.search import Search
         from parlai_internal.web.chat.app import chat_app
         from parlai_internal.web.chat.service import ChatService
         from parlai_internal.web.keys import server_key
@@ -42,16 +43,17 @@ class Serve(ParlaiScript):
         for flag in ("idle_minutes", "max_batch", "max_queue"):
             if opt[flag] is not None and not opt[flag] > 0:
                 raise UserError(f"--{flag.replace('_', '-')} {opt[flag]}: must be above 0.")
-        key, search = server_key(opt["host"]), Search(opt["retriever"])
+        # Unless the flag is given, a saved model has its own.
+        key, retriever = server_key(opt["host"]), opt["override"].get("retriever")
         with (
             listen(opt["host"], opt["port"]) as socket,
-            MemoryStore(opt["memory"], is_served=True) as store,
+            MemoryStore(opt["memory"], is_served=True, default_zone=opt["time_zone"]) as store,
             quiet_unless(opt["verbose"]),
         ):
             model, offends = load_chat_model(opt)
             path = Path(opt["model_file"] or model.name).resolve()
             name = path.parent.name if path.name == "model" else path.name
-            speaker = BatchingSpeaker(model, store, offends, opt["max_batch"], search)
+            speaker = BatchingSpeaker(model, store, offends, opt["max_batch"], retriever)
             with ChatService(name, speaker, store, opt["idle_minutes"], opt["max_queue"]) as service:
                 run(
                     chat_app(service, key),

@@ -77,7 +77,7 @@ def test_a_long_passage_and_a_long_context_fit_the_backbone(bart):
 
 def test_the_chat_shows_what_was_retrieved(bart, capsys):
     parlai("interactive -m fid_rag --label-truncate 3 --backbone", bart, stdin="My goat\n/new\nHi\n/why\n")
-    assert "100%  session 1: My goat" in capsys.readouterr().out
+    assert "Retrieved session 1: My goat" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("rank", [0, 2])

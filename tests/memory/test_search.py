@@ -101,7 +101,12 @@ def test_a_bad_search_says_why(arguments, cause):
 def test_a_vector_is_stored_once_and_goes_with_its_turn(database, capsys):
     def embedded_by_the_command():
         with mock.patch.object(encoders, "embed", wraps=encoders.embed) as embed:
-            parlai("memory search --user ana --top 1 --query", ["What pet do I have?"], "--memory", [database])
+            parlai(
+                "memory search --user ana --top 1 --query",
+                ["What pet do I have?"],
+                "--time-zone UTC --memory",
+                [database],
+            )
         return [text for call in embed.call_args_list for text in call.args[1] if text.startswith("passage")]
 
     with UserChat(Parrot(), "ana", database) as chat:

@@ -266,6 +266,13 @@ def test_a_version_2_memory_opens_with_its_threads_and_marks(tmp_path):
         assert texts(store) == [["I have a cat", "heard I have a cat"]]
 
 
+def test_a_version_3_memory_opens_with_its_time_zone_and_sources(tmp_path):
+    with MemoryStore(shutil.copy(FIXTURES / "memory-v3.db", tmp_path)) as store:
+        memory, ((reply, source),) = store.read("ana"), store.sources("ana").items()
+        assert (memory.places()[reply], memory.places()[source.turn]) == ((2, 2), (1, 1))
+        assert memory.state().past[0].times == ("2025-03-02T05:00:00.000+09:00",)
+
+
 @given(st.floats(0, 1e9))
 def test_a_measured_gap_reads_back_a_little_short_at_most(seconds):
     assert 0.95 * seconds - 1 <= Gap.of(seconds).seconds <= seconds

@@ -28,7 +28,9 @@ def completions(server, retries=0):
 @contextmanager
 def relaying(location, script=numbered, refuses=(), **flags):
     with endpoint(script, refuses) as upstream:
-        model = open_agent(model="internal:llm", llm="m", endpoint=upstream.url, **flags).core
+        model = open_agent(
+            model="internal:llm", llm="m", endpoint=upstream.url, **{"retriever": "lexical"} | flags
+        ).core
         with chat_server(location, model) as server:
             server.upstream = upstream
             yield server

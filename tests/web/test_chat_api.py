@@ -25,8 +25,10 @@ KEY = "a-key-for-the-tests"
 
 @contextmanager
 def chat_server(location, model=None, key=None, max_queue=64):
+    """A model that searches does so with its own retriever."""
+    retriever = None if getattr(getattr(model, "retriever", None), "search", None) else "lexical"
     with MemoryStore(location, is_served=True) as store:
-        speaker = BatchingSpeaker(model or Parrot(), store, None, None)
+        speaker = BatchingSpeaker(model or Parrot(), store, None, None, retriever)
         with ChatService("parrot", speaker, store, 30, max_queue) as service, serving(chat_app(service, key)) as client:
             yield client
 
@@ -200,7 +202,7 @@ def test_another_address_needs_a_key_and_a_link_opens_one_memory(tmp_path, monke
         routes = [
             (method.upper(), path) for path in paths for method in paths[path] if path not in ("/health", "/api/about")
         ]
-        assert len(routes) == 14
+        assert len(routes) == 15
         for method, path in routes:
             body = {"messages": [], "user": "bo"} if "v1" in path else {}
             for key in (None, token, "wrong"):

@@ -2,8 +2,8 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.helpers import agent
-from tests.servers import server_process
+from tests.servers import page_in, server_process
+from tests.web.front_ends import relaying, sent
 from tests.web.pages import MARKUP, button, enter, send, sign_in
 from tests.web.test_chat_api import KEY, chat_server, say, stored
 
@@ -62,13 +62,26 @@ def test_a_personal_link_on_a_phone_where_markup_stays_text(phone, tmp_path):
         assert "secret" not in page.content()
 
 
-def test_the_page_marks_what_a_reply_retrieved(page, tmp_path, bart):
-    model = agent("fid_rag", bart, retrieve_by="turn", n_docs=1, inference="beam", beam_min_length=3).core
-    with chat_server(tmp_path / "memory.db", model) as server:
+def test_the_page_gives_its_time_zone_and_marks_the_turn_that_a_reply_drew_on(browser, tmp_path):
+    def script(_, prompt):
+        return {"message": {"content": "Pickles, of course." if "?" in prompt else "That is great news!"}}
+
+    with relaying(tmp_path / "memory.db", script) as server, page_in(browser, timezone_id="Asia/Tokyo") as page:
         page.goto(f"{server.url}/#user=ana")
         expect(page.locator("#who")).to_have_text("ana")
-        send(page, "My goat")
+        for text in ("My goat ate my hat.", "I named her Pickles."):
+            send(page, text)
         skip_ahead(page, "3 weeks")
-        send(page, "My goat")
-        expect(page.locator(".drawn-on")).to_have_text(["My goat"])
-        expect(page.get_by_role("button", name="session 1, turn 1 (100%)")).to_be_visible()
+        send(page, "What is my goat called?")
+        assert server.call("GET", "/api/memory", user="ana")["time_zone"] == "Asia/Tokyo" and "Today" in sent(server)[0]
+        page.reload()
+        expect(page.locator(".drawn-on")).to_have_text(["I named her Pickles."])
+        send(page, "My goat won a prize.")
+        expect(page.locator(".source")).to_have_text(["Drew on session 1, turn 3"])
+        expect(page.locator(".drawn-on")).to_have_count(0)
+        button(page, "session 1, turn 3").click()
+        expect(page.locator(".drawn-on")).to_have_text(["I named her Pickles."])
+        button(page, "Memory").click()
+        button(page, "Forget turn 3 of session 1").click()
+        button(page, "Download").click()
+        expect(page.locator(".source")).to_have_count(0)

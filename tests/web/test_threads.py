@@ -70,7 +70,7 @@ def test_each_thread_goes_on_from_itself_and_remembers_the_others(server, user, 
     for thread, text in ((poem, "poem"), (sums, "sum"), (sums, "again"), (poem, "shorter")):
         thread.say(text)
     system, rest = sent(server)
-    assert rest == ["poem", "r1", "shorter"] and "They: sum" in system and "poem" not in system
+    assert rest == ["poem", "r1", "shorter"] and "User: sum" in system and "poem" not in system
     sums.say("twice", instead_of="again")
     assert sessions(server, user) == ["poem r1 shorter r4", "sum r2 twice r5"]
 
@@ -94,7 +94,7 @@ def test_a_transcript_whose_start_is_cut_off_goes_on_in_its_session(server, user
         thread.texts = thread.texts[-2:]
         thread.say(text)
     system, rest = sent(server)
-    assert sessions(server, user) == ["a r1 b r2 c r3 d r4"] and rest == ["c", "r3", "d"] and "They: b" in system
+    assert sessions(server, user) == ["a r1 b r2 c r3 d r4"] and rest == ["c", "r3", "d"] and "User: b" in system
 
 
 def test_a_lone_message_is_new_when_the_client_says_so_and_follows_its_own_thread(server, user):

@@ -11,12 +11,13 @@ from parlai.core.torch_generator_agent import PPLMetric
 
 from parlai_internal.agents.history import StateHistory
 from parlai_internal.agents.llm.model import PromptedModel
-from parlai_internal.agents.options import require_at_least, with_defaults
+from parlai_internal.agents.options import add_retriever_flag, require_at_least, with_defaults
 from parlai_internal.agents.stock_flags import EVERYDAY
 from parlai_internal.compat.help import shorten_help
 from parlai_internal.conversations.model import Kind, require_kind
 from parlai_internal.errors import UserError
 from parlai_internal.llm import open_llm
+from parlai_internal.retrieval.search import Search
 
 _INSTRUCTIONS = (
     "You are one of two people who chat from time to time. Write only your next message, in one or two natural "
@@ -29,6 +30,7 @@ def add_llm_flags(add: Callable[..., object]) -> None:
     add("--endpoint", help="An OpenAI-compatible URL, such as http://localhost:8000/v1. Its key: OPENAI_API_KEY")
     add("--past-as", choices=("turns", "summaries"), default="turns", help="How the LLM is given the past")
     add("--prompt-tokens", type=int, default=2048, help="The budget for the LLM's whole prompt")
+    add_retriever_flag(add)
 
 
 class LlmAgent(Agent):
@@ -62,7 +64,10 @@ class LlmAgent(Agent):
         if not opt["llm"]:
             raise UserError("-m llm needs --llm, such as --llm HuggingFaceTB/SmolLM2-360M-Instruct.")
         require_at_least(opt, prompt_tokens=192, reply_tokens=1, temperature=0)
-        given = opt["override"]
+        given, sums_up = opt["override"], opt["past_as"] == "summaries"
+        # A server also searches the memory with it.
+        if sums_up and "retriever" in given and "port" not in opt:
+            raise UserError("--retriever does not apply to --past-as summaries.")
         flags = {"instructions": "instructions", "reply_tokens": "max_tokens", "inference": "temperature"}
         chosen = {setting for key, setting in (flags | {"temperature": "temperature"}).items() if key in given}
         samples = opt["inference"] not in ("greedy", "beam") or ("temperature" in given and "inference" not in given)
@@ -71,7 +76,7 @@ class LlmAgent(Agent):
             **{key: opt[key] for key in ("endpoint", "instructions", "prompt_tokens", "reply_tokens")},
             temperature=opt["temperature"] if samples else 0.0,
             chosen=frozenset(chosen),
-            sums_up=opt["past_as"] == "summaries",
+            search=None if sums_up else Search(opt["retriever"]),
             reads_summaries=opt["summaries"] == "gold",
         )
 
@@ -109,4 +114,6 @@ class LlmAgent(Agent):
         if not self.skip_generation:
             for (act, _), reply in zip(asked, self.core.reply([one["state"] for _, one in asked]), strict=True):
                 act["text"] = reply.text
+                if reply.retrieved:
+                    act["retrieved"] = reply.retrieved
         return acts

@@ -27,7 +27,7 @@ HELP = """\
 /memory               show what the bot remembers, with each turn's number
 /correct 2.3 TEXT     replace turn 3 of session 2
 /forget 2.3           forget that turn (or a session: /forget 2, or everything: /forget all)
-/why                  show what the last reply retrieved from the past
+/why                  show the turn that the last reply drew on, and what else it retrieved
 /replay intervals     answer your last turn again under each interval (or: relationships)
 /quit                 leave, as do Ctrl-D and Ctrl-C
 Begin a message with // to send one that starts with a slash."""
@@ -42,6 +42,10 @@ def _show(text: str, end: str = "\n") -> None:
 
 def _menu(command: str, options: Sequence[str]) -> None:
     _show("\n".join(f"  {command} {number:<2}  {option}" for number, option in enumerate(options, 1)))
+
+
+def _quotation(session: int, turn: int | None, text: str) -> str:
+    return f"session {session}{f', turn {turn}' if turn else ''}: {text}".replace("\n", " / ")
 
 
 class TerminalChat:
@@ -152,8 +156,7 @@ class TerminalChat:
         self._show_heading(self._chat.arrange(role=argument))
 
     def _show_memory(self, _: str) -> None:
-        summaries = self._chat.store.written_summaries(self._chat.user)
-        _show("\n".join(memory_lines(self._memory, summaries, as_you=True)) or "The bot remembers nothing.")
+        _show("\n".join(memory_lines(self._chat.store, self._memory, as_you=True)) or "The bot remembers nothing.")
 
     def _correct(self, argument: str) -> None:
         where, _, text = argument.partition(" ")
@@ -161,6 +164,7 @@ class TerminalChat:
             raise UserError("Type a turn's number from /memory and its new text, as in /correct 1.1 I have a cat.")
         with self._chat.store.editing(self._chat.user) as editor:
             editor.correct_turn(editor.memory.turn_numbered(int(place[1]), int(place[2])).id, check_text(text))
+        self._chat.speaker.heed_erasures()
         self._last_reply = Reply("")
         _show(f"Corrected turn {where}.")
 
@@ -178,14 +182,25 @@ class TerminalChat:
         _show(f"Forgot {'everything' if not place else ('turn ' if place[2] else 'session ') + argument}.")
 
     def _show_retrieved(self, _: str) -> None:
-        if not self._last_reply.retrieved:
-            raise UserError("Nothing was retrieved. Only recall and fid_rag retrieve, and only once there is a past.")
-        for session, turn, probability, text in self._last_reply.retrieved:
-            place = f"session {session}" + (f", turn {turn}" if turn else "")
-            _show(f"  {probability:4.0%}  {place}: {text}".replace("\n", " / "))
+        memory = self._memory
+        reply = max((turn.id for turn in memory.turns if turn.speaker == memory.bot), default=0)
+        source = self._chat.store.sources(memory.user).get(reply)
+        drawn = source and memory.places().get(source.turn)
+        others = [
+            (session, turn, text) for session, turn, _, text in self._last_reply.retrieved if (session, turn) != drawn
+        ]
+        if drawn:
+            _show(f"Drew on {_quotation(*drawn, memory.turn_numbered(*drawn).text)}")
+        elif others:
+            _show("The reply shares no detail with what was retrieved.")
+        else:
+            raise UserError("Nothing was retrieved. Only recall, llm and fid_rag retrieve, once there is a past.")
+        for one in others:
+            _show(f"  Retrieved {_quotation(*one)}")
 
     def _replay(self, argument: str) -> None:
-        state = self._memory.state()
+        memory = self._memory
+        state = memory.state()
         if state.turns and state.turns[-1].speaker == state.speaker:
             state = state._replace(turns=state.turns[:-1])
         if argument == "relationships":
@@ -194,6 +209,7 @@ class TerminalChat:
             states = {name: state._replace(gap=Gap(name)) for name in INTERVALS}
         else:
             raise UserError("Type /replay relationships or, after the first session, /replay intervals.")
+        self._chat.speaker.embed_past(memory)
         answers = self._chat.speaker.answer_all([Question(one) for one in states.values()])
         for name, answer in zip(states, answers, strict=True):
             _show(f"  {name}: {answer.reply.text}")

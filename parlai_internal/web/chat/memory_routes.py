@@ -10,9 +10,9 @@ from parlai_internal.conversations.native import to_line
 from parlai_internal.conversations.relationships import RELATIONSHIPS, roles
 from parlai_internal.conversations.values import Retrieved
 from parlai_internal.memory.chat import Chat, Exchange, check_text
-from parlai_internal.memory.records import Memory, StoredTurn
+from parlai_internal.memory.records import Memory, Source, StoredTurn
 from parlai_internal.memory.timeline import Spoken
-from parlai_internal.web.chat.service import ChatService
+from parlai_internal.web.chat.service import ChatService, Listener
 from parlai_internal.web.keys import require_key, user_token
 
 _MOST_TURNS = 200
@@ -52,6 +52,10 @@ class NewSummary(Body):
     summary: str | None
 
 
+class Preferences(Body):
+    time_zone: str | None = Field(max_length=200, description="Such as Europe/Paris. null: the server's")
+
+
 def _turn(turn: StoredTurn | None, memory: Memory) -> dict[str, Any] | None:
     return turn and {
         "id": turn.id,
@@ -83,9 +87,16 @@ def _public_address(request: Request) -> str:
     return f"{scheme}://{host}{prefix.rstrip('/')}/"
 
 
-def _outcome(exchange: Exchange) -> dict[str, Any]:
-    memory = exchange.memory
-    drew_on = [
+def _drew_on(sources: dict[int, Source], memory: Memory) -> dict[int, list[dict[str, Any]]]:
+    """By the reply's id."""
+    homes = {turn.id: session.id for session in memory.sessions for turn in session.turns}
+    known = ((reply, source) for reply, source in sources.items() if source.turn in homes)
+    return {reply: [{"session": homes[source.turn], **source._asdict()}] for reply, source in known}
+
+
+def _outcome(exchange: Exchange, sources: dict[int, Source]) -> dict[str, Any]:
+    memory, answered = exchange.memory, exchange.answered
+    retrieved = [
         {
             "session": memory.session_numbered(session).id,
             "turn": turn and memory.turn_numbered(session, turn).id,
@@ -93,8 +104,14 @@ def _outcome(exchange: Exchange) -> dict[str, Any]:
         }
         for session, turn, probability, _ in exchange.reply.retrieved
     ]
-    stored = {"turn": _turn(exchange.asked, memory), "reply": _turn(exchange.answered, memory)}
-    return {"text": exchange.reply.text, **stored, "drew_on": drew_on, "warnings": exchange.answer.warnings}
+    return {
+        "text": exchange.reply.text,
+        "turn": _turn(exchange.asked, memory),
+        "reply": _turn(answered, memory),
+        "drew_on": _drew_on(sources, memory).get(answered.id, []) if answered else [],
+        "retrieved": retrieved,
+        "warnings": exchange.answer.warnings,
+    }
 
 
 def memory_routes(service: ChatService, key: str | None) -> APIRouter:
@@ -107,7 +124,7 @@ def memory_routes(service: ChatService, key: str | None) -> APIRouter:
     Own = Annotated[Chat, Depends(own_chat)]
 
     def shown(memory: Memory) -> dict[str, Any]:
-        written = store.written_summaries(memory.user)
+        written, drew_on = store.written_summaries(memory.user), _drew_on(store.sources(memory.user), memory)
         sessions = [
             {
                 "id": session.id,
@@ -115,13 +132,15 @@ def memory_routes(service: ChatService, key: str | None) -> APIRouter:
                 "relationship": session.relationship,
                 "summary": session.summary or written.get(session.id),
                 "summary_by_model": not session.summary and session.id in written,
-                "turns": [_turn(turn, memory) for turn in session.turns],
+                "turns": [
+                    {**(_turn(turn, memory) or {}), "drew_on": drew_on.get(turn.id, [])} for turn in session.turns
+                ],
             }
             for session in memory.sessions
         ]
         relationship = memory.current.relationship
         cast = {"relationship": relationship, "role": memory.roles[0], "roles": roles(relationship)}
-        return {"user": memory.user, **cast, "sessions": sessions}
+        return {"user": memory.user, "time_zone": memory.time_zone, **cast, "sessions": sessions}
 
     @router.get("/about")
     async def about() -> dict[str, Any]:
@@ -131,10 +150,14 @@ def memory_routes(service: ChatService, key: str | None) -> APIRouter:
     async def send_message(chat: Own, message: NewMessage) -> Any:
         text = None if message.text is None else check_text(message.text)
         request = message.request_id and f"id:{message.request_id}"
-        job = service.start(lambda tell: chat.say(text, request=request or None, on_text=tell), streamed=message.stream)
+
+        def work(tell: Listener) -> dict[str, Any]:
+            return _outcome(chat.say(text, request=request or None, on_text=tell), store.sources(chat.user))
+
+        job = service.start(work, streamed=message.stream)
         if not message.stream:
-            return _outcome(await job.outcome)
-        return await job.stream(lambda piece: {"delta": piece}, lambda done, _: [_outcome(done)])
+            return await job.outcome
+        return await job.stream(lambda piece: {"delta": piece}, lambda outcome, _: [outcome])
 
     @router.post("/turns")
     def add_turns(chat: Own, new: NewTurns) -> dict[str, Any]:
@@ -144,6 +167,10 @@ def memory_routes(service: ChatService, key: str | None) -> APIRouter:
     @router.get("/memory")
     def read_memory(chat: Own) -> dict[str, Any]:
         return shown(store.read(chat.user))
+
+    @router.patch("/memory")
+    def set_time_zone(chat: Own, preferences: Preferences) -> dict[str, Any]:
+        return shown(chat.set_time_zone(preferences.time_zone))
 
     @router.get("/search")
     async def search(chat: Own, q: str, top: int = 5) -> dict[str, Any]:

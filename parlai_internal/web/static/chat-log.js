@@ -10,23 +10,17 @@ function heading(session, index) {
   return h("div", {class: "divider"}, [`Session ${index + 1}`, gap, session.relationship].filter(Boolean).join(" · "));
 }
 
-// What the last reply retrieved, each with its turns.
-function sources({lastReply, memory}) {
-  return (lastReply?.drew_on ?? []).flatMap(({session, turn, probability}) => {
-    const index = memory.sessions.findIndex(one => one.id === session);
-    const all = memory.sessions[index]?.turns ?? [], turns = all.filter(one => !turn || one.id === turn);
-    const place = turn ? `, turn ${all.indexOf(turns[0]) + 1}` : "";
-    return turns.length ? [{turns, label: `session ${index + 1}${place} (${Math.round(100 * probability)}%)`}] : [];
-  });
-}
-
-function sourceLinks(chat, found) {
-  const mark = rank => () => {
-    chat.lastReply.marked = rank;
+function sourceLink(chat, reply) {
+  const [source] = reply.drew_on, {sessions} = chat.memory;
+  const index = sessions.findIndex(session => session.id === source.session);
+  const place = sessions[index].turns.findIndex(turn => turn.id === source.turn);
+  const trace = () => {
+    chat.traced = reply.id;
     chat.onChange();
-    byId(`turn-${found[rank].turns[0].id}`).scrollIntoView({block: "center"});
+    byId(`turn-${source.turn}`).scrollIntoView({block: "center"});
   };
-  return h("div", {class: "soft"}, "Drew on ", found.map(({label}, rank) => linkButton(label, mark(rank))));
+  return h("div", {class: "soft source", key: `source-${reply.id}`},
+    "Drew on ", linkButton(`session ${index + 1}, turn ${place + 1}`, trace));
 }
 
 function waiting(chat, message) {
@@ -42,16 +36,17 @@ function waiting(chat, message) {
 }
 
 export function chatLog(chat) {
-  const found = sources(chat), marked = found[chat.lastReply?.marked ?? 0]?.turns ?? [];
+  const traced = chat.turns.find(turn => turn.id === chat.traced) ?? chat.turns.findLast(turn => turn.from === "bot");
+  const marked = traced?.drew_on[0]?.turn;
   const stored = turn => {
-    const look = chat.forgetting.has(turnPath(turn)) ? "struck" : marked.includes(turn) ? "drawn-on" : "";
-    return bubble(turn.from, turn.text, {key: turn.id, id: `turn-${turn.id}`, look});
+    const look = chat.forgetting.has(turnPath(turn)) ? "struck" : turn.id === marked ? "drawn-on" : "";
+    const said = bubble(turn.from, turn.text, {key: turn.id, id: `turn-${turn.id}`, look});
+    return turn.drew_on.length ? [said, sourceLink(chat, turn)] : [said];
   };
   const isEmpty = !chat.turns.length && !chat.outbox.size;
   return [
     chat.memory.sessions.map((session, index) =>
-      h(Fragment, {key: session.id}, heading(session, index), session.turns.map(stored))),
-    found.length > 0 && sourceLinks(chat, found),
+      h(Fragment, {key: session.id}, heading(session, index), session.turns.flatMap(stored))),
     chat.unanswered.map(message => waiting(chat, message)),
     isEmpty && h("p", {class: "soft"}, "Tell the bot something about yourself, then start a new session and skip ahead."),
   ];

@@ -13,6 +13,8 @@ export const sessionPath = session => `sessions/${session.id}`;
 export class ChatState {
   memory = null;
   lastReply = null;
+  // The id of the reply whose source the user asked to see. Otherwise the last reply's is marked.
+  traced = null;
   searching = {query: "", found: null};
   // The reply so far to each message that is on its way.
   arriving = new Map();
@@ -87,7 +89,9 @@ export class ChatState {
     this.arriving.set(message.id, "");
     this.#inTurn(message.id, async () => {
       try {
+        await this.#tellTimeZone();
         this.lastReply = await this.#replyTo(message);
+        this.traced = null;
         if (this.lastReply.warnings.length) this.problems.set("composer", this.lastReply.warnings.join(" "));
         await this.#load("GET", "memory");
         this.outbox.delete(message.id);
@@ -184,7 +188,10 @@ export class ChatState {
 
   search() {
     const q = this.searching.query.trim();
-    if (q) this.#inTurn("search", async () => { this.searching.found = (await this.#call(requestJson, "GET", "search", undefined, {q})).turns; });
+    if (q) this.#inTurn("search", async () => {
+      await this.#tellTimeZone();
+      this.searching.found = (await this.#call(requestJson, "GET", "search", undefined, {q})).turns;
+    });
   }
 
   export(save) {
@@ -216,6 +223,13 @@ export class ChatState {
       const turn = this.storedAs(message);
       if (turn ? turn !== last : wereStored.includes(message)) this.outbox.delete(message.id);
     }
+  }
+
+  // Not when the page opens, since looking stores nothing. A zone that the server does not know stops no chat.
+  async #tellTimeZone() {
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    if (!zone || zone === this.memory.time_zone) return;
+    await this.#call(request, "PATCH", "memory", {time_zone: zone}).then(() => { this.memory.time_zone = zone; }, () => {});
   }
 
   #change(method, path, body) {
