@@ -163,7 +163,12 @@ class Checks:
 class PromptedChecks(Checks):
     def _open(self, **options: Any) -> Any:
         return open_agent(
-            model="internal:llm", llm=str(self._backbone), reply_tokens=8, prompt_tokens=400, **options
+            model="internal:llm",
+            llm=str(self._backbone),
+            reply_tokens=8,
+            prompt_tokens=400,
+            retriever="lexical",
+            **options,
         ).core
 
     def _untrained(self) -> str:

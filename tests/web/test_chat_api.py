@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from unittest import mock
 
 import openai
 import psycopg
@@ -14,10 +15,12 @@ import pytest
 from parlai_internal.errors import UserError
 from parlai_internal.memory.batching import BatchingSpeaker
 from parlai_internal.memory.store import MemoryStore
+from parlai_internal.web.chat import app
 from parlai_internal.web.chat.app import chat_app
 from parlai_internal.web.chat.service import ChatService
 from parlai_internal.web.keys import server_key
-from tests.helpers import Parrot, parlai
+from tests.helpers import Parrot, agent, parlai
+from tests.llms import endpoint
 from tests.servers import no_file_over, serving
 
 KEY = "a-key-for-the-tests"
@@ -238,3 +241,21 @@ def test_two_servers_share_a_database_and_heed_what_a_command_forgets(database):
         wait_for(lambda: model.emptied)
         say(one, "new", "u0")
         assert [turn.text for turn in model.states[-1].turns] == ["new"]
+
+
+def test_serve_searches_as_its_model_does_and_dates_in_its_zone(bart, tmp_path):
+    def served(*flags):
+        with mock.patch("parlai_internal.web.running.run"), mock.patch.object(app, "chat_app") as made:
+            parlai("serve --port 0 --memory", tmp_path / "memory.db", *flags)
+        return made.call_args.args[0]
+
+    agent("recall", bart).save(str(tmp_path / "model"))
+    for flags, name in (("", "lexical"), ("--retriever reranked", "reranked")):
+        speaker = served("-mf", tmp_path / "model", flags).speaker
+        assert speaker.search is speaker._model.retriever.search and speaker.search.name == name
+    with endpoint() as upstream:
+        flags = "-m llm --llm m --past-as summaries --retriever lexical --time-zone Asia/Kolkata --endpoint"
+        service = served(flags, upstream.url)
+    assert service.speaker.search.name == "lexical" and service.store.read("ana").state().time.endswith("+05:30")
+    with pytest.raises(UserError, match="no time zone"):
+        served("-mf", tmp_path / "model", "--time-zone Oslo")
