@@ -44,11 +44,19 @@ def analyse(questions: Sequence[Question], verdicts: dict[str, list[Verdict]], b
                 name: bootstrap.estimate(np.column_stack([column[chosen], np.ones(count)]), percent, Scale(0, 100))
                 for name, column in columns.items()
             }
-            rows = [score_row(name, scope, metric, estimate, count) for name, estimate in estimates.items()]
+            rows = [_doubted(score_row(name, scope, metric, estimate, count)) for name, estimate in estimates.items()]
             report["rows" if "session" in scope else "breakdowns"] += rows
             if "session" in scope:
                 report["differences"] += _differences(scope | {"metric": metric}, estimates)
     return report
+
+
+def _doubted(row: Row) -> Row:
+    """Resampling sees no doubt where all answers are right, or all wrong. Clopper and Pearson's bound does."""
+    if row["low"] is None or row["value"] not in (0, 100):
+        return row
+    reach = 100 * (1 - 0.025 ** (1 / row["n"]))
+    return row | {"low": max(0, row["value"] - reach), "high": min(100, row["value"] + reach)}
 
 
 def _differences(scope: Row, estimates: dict[str, Estimate]) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Questions in LoCoMo's form (docs/questions.md)."""
 
 import json
+import math
 import re
 from collections.abc import Container, Mapping
 from functools import partial
@@ -41,9 +42,8 @@ def _unused(name: str, taken: Container[str]) -> str:
 
 def written(value: Any, what: str) -> str:
     """A year or a count may come as a number."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if not (text := jsonl.text(str(value) if type(value) in (int, float) else value, what)):
+    is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+    if not (text := jsonl.text(str(value).removesuffix(".0") if is_number else value, what)):
         raise BadRecord(f"{what} is empty.")
     return text
 
