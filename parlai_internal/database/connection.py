@@ -59,11 +59,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
-        """No one else reads or writes this SQLite file meanwhile."""
-        with self._connected() as connection, connection.begin():
+    def exclusively(self) -> Iterator[sa.Connection]:
+        """No one else writes this SQLite file meanwhile or, unless it has a write-ahead log, reads it."""
+        with self._connected() as connection:
             connection.exec_driver_sql("BEGIN EXCLUSIVE")
-            yield
+            yield connection
+            # A commit would fail if the file was closed meanwhile and another process has taken the lock.
+            connection.rollback()
 
     @contextmanager
     def outside_transactions(self) -> Iterator[sa.Connection]:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import sqlalchemy as sa
 
 from parlai_internal.console import say_once
-from parlai_internal.database.connection import Database
+from parlai_internal.database.connection import Database, DatabaseTrouble
 
 _BYTES_AT_ONCE = 2**20
 _SECONDS_BETWEEN_SLICES = 0.002
@@ -19,7 +19,7 @@ _REWRITTEN_UNNOTICED_BYTES = 4 * 2**20
 _HEADER_LENGTHS = {2: 12, 5: 12, 10: 8, 13: 8}
 # Every other page begins with a page number, whose first byte is below 2 in a file with fewer pages than this.
 _MOST_PAGES = 2**25
-_PAGE_SIZE, _WRITE_VERSION, _CHANGE_COUNTER, _PAGE_COUNT, _AUTO_VACUUM, _COUNT_VALID_FOR = 16, 18, 24, 28, 52, 92
+_PAGE_SIZE, _CHANGE_COUNTER, _COUNT_VALID_FOR = 16, 24, 92
 
 
 def scrub(database: Database, tables: Sequence[sa.Table], *, may_block: bool) -> None:
@@ -45,31 +45,38 @@ def _scrub_sqlite(database: Database) -> None:
         return
     start = 0
     while True:
-        # Closing the file drops this process's locks on it, which is harmless only while no one else can have one.
-        with database.exclusively(), open(database.name, "r+b") as file:
-            header = file.read(100)
-            if not _is_plain(header):
+        with database.exclusively() as connection:
+            if not _is_plain(connection):
                 break
-            if not _zero_free_space(file, header, start):
-                return
+            # Closing the file drops this process's locks on it, which is harmless only while no one else can have one.
+            with open(database.name, "r+b") as file:
+                if not _zero_free_space(file, start):
+                    return
         start += _BYTES_AT_ONCE
         time.sleep(_SECONDS_BETWEEN_SLICES)
     with database.outside_transactions() as connection:
         connection.exec_driver_sql("VACUUM")
+        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            raise DatabaseTrouble(f"{database.name}: another program is reading its write-ahead log.")
 
 
 def _number_at(header: bytes, place: int) -> int:
     return int.from_bytes(header[place : place + 4], "big")
 
 
-def _is_plain(header: bytes) -> bool:
-    """As we make them. Its owner may since have turned on a write-ahead log or auto-vacuum."""
-    is_small = _number_at(header, _PAGE_COUNT) < _MOST_PAGES
-    return is_small and header[_WRITE_VERSION] == 1 and not _number_at(header, _AUTO_VACUUM)
+def _is_plain(connection: sa.Connection) -> bool:
+    """As we make them. Its owner may since have turned on auto-vacuum, or a write-ahead log.
+
+    Only a lasting lock keeps other programs from deleting such a log, so SQLite is asked and the file is not opened.
+    """
+    names = ("page_count", "journal_mode", "auto_vacuum")
+    pages, journal, vacuums = (connection.exec_driver_sql(f"PRAGMA {name}").scalar_one() for name in names)
+    return pages < _MOST_PAGES and journal != "wal" and not vacuums
 
 
-def _zero_free_space(file: BinaryIO, header: bytes, start: int) -> bool:
+def _zero_free_space(file: BinaryIO, start: int) -> bool:
     """In one slice of the file; false past its end. SQLite never reads these bytes, so a crash here does no harm."""
+    header = file.read(100)
     (size,) = struct.unpack_from(">H", header, _PAGE_SIZE)
     size = 2**16 if size == 1 else size
     file.seek(start)

@@ -4,6 +4,8 @@ import random
 import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -154,6 +156,40 @@ def test_no_copy_stays_where_sqlite_moved_a_row_though_the_file_is_not_rewritten
         assert path.stat().st_size >= size and texts(other, "u11") == last
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def other_program(path, statement):
+    """Prints the statement's rows, and keeps the database open until its input ends."""
+    code = (
+        "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
+        "print(db.execute(sys.argv[2]).fetchall(), flush=True); sys.stdin.read(); db.close()"
+    )
+    command = [sys.executable, "-S", "-c", code, path, statement]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def test_another_process_may_take_the_lock_as_soon_as_a_scrubbed_file_is_closed(tmp_path):
+    with MemoryStore(path := tmp_path / "memory.db") as store:
+        with store.database.exclusively():
+            path.read_bytes()
+            other = other_program(path, "BEGIN EXCLUSIVE")
+            assert other.stdout.readline() == "[]\n"
+        other.communicate()
+        chat_with(store).say("Hi")
+        assert texts(store)[0][0] == "Hi"
+
+
+def test_a_write_ahead_log_loses_the_forgotten_text_and_no_later_turn(tmp_path):
+    with MemoryStore(path := tmp_path / "memory.db") as store:
+        other_program(path, "PRAGMA journal_mode = WAL").communicate()
+        chat_with(store).say("My PIN is zanzibar")
+        with store.editing("ana") as editor:
+            editor.forget_user()
+        assert b"zanzibar" not in Path(f"{path}-wal").read_bytes()
+        other_program(path, "SELECT text FROM memory_turns").communicate()
+        chat_with(store).say("Later")
+        assert "Later" in other_program(path, "SELECT text FROM memory_turns").communicate()[0]
+    assert b"zanzibar" not in path.read_bytes()
 
 
 def test_forgetting_needs_no_room_for_a_second_database(tmp_path, capsys):
