@@ -4,13 +4,14 @@ A state's times are in the user's time zone, so a time's first ten characters ar
 """
 
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from dateutil.parser import isoparse
 from dateutil.relativedelta import relativedelta, weekday
 
 from parlai_internal.conversations.values import DialogueState, Session
+from parlai_internal.errors import UserError
 
 # The locale's names would change what a model reads.
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -40,7 +41,29 @@ class When(NamedTuple):
 
 
 def day_of(time: str | None) -> date | None:
-    return date.fromisoformat(time[:10]) if time else None
+    try:
+        return date.fromisoformat(time[:10]) if time else None
+    except (TypeError, ValueError):
+        raise _unreadable(time) from None
+
+
+def _moment(time: str) -> datetime:
+    try:
+        return isoparse(time)
+    except (TypeError, ValueError, OverflowError):
+        raise _unreadable(time) from None
+
+
+def _unreadable(time: object) -> UserError:
+    return UserError(f"Cannot read the time {time!r:.60}. Write it as text, like 2025-12-13T09:30:00+01:00.")
+
+
+def _seconds_between(earlier: str, later: str) -> float:
+    """A time that names no zone is in the other's."""
+    first, last = _moment(earlier), _moment(later)
+    if not (first.tzinfo and last.tzinfo):
+        first, last = first.replace(tzinfo=None), last.replace(tzinfo=None)
+    return (last - first).total_seconds()
 
 
 def day_name(day: date) -> str:
@@ -71,7 +94,7 @@ def whens(state: DialogueState) -> list[When]:
     for session in reversed(state.past):
         gap = later.gap.seconds if later.gap else None
         ended, began = (*session.times[-1:], None)[0], (*later.times, None)[0]
-        if gap and ended and began and gap > 2 * (isoparse(began) - isoparse(ended)).total_seconds() + _DAY / 2:
+        if gap and ended and began and gap > 2 * _seconds_between(ended, began) + _DAY / 2:
             by_clock = False
         seconds += float("nan") if gap is None else gap
         day = day_of((*session.times, None)[0]) if by_clock else None

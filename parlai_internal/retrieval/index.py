@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from parlai_internal.conversations import Session
+from parlai_internal.conversations.dates import day_of
 from parlai_internal.retrieval import Passage, turns_of
 from parlai_internal.retrieval.query import Period, Query, names_of
 from parlai_internal.retrieval.terms import pairs, stems
@@ -71,7 +72,7 @@ class Index:
         self._sessions = np.array([turn.session - 1 for turn in self.turns])
         self._speaker_numbers = np.array([self.speakers.index(turn.speaker) for turn in self.turns])
         times = (time for one in sessions for _, time in zip_longest(one.turns, one.times[: len(one.turns)]))
-        self._days = np.array([time and time[:10] for time in times], dtype="datetime64[D]")
+        self._days = np.array([day_of(time) for time in times], dtype="datetime64[D]")
 
         terms = [stems(turn.text, self._names) for turn in self.turns]
         whole_sessions: list[list[str]] = [[] for _ in sessions]

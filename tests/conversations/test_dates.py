@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from parlai_internal.conversations import DialogueState, Gap
 from parlai_internal.conversations.dates import today, whens, with_dates
+from parlai_internal.errors import UserError
+from parlai_internal.retrieval.search import Search
 from tests.helpers import session
 
 MONDAY = date(2023, 5, 8)
@@ -66,3 +68,19 @@ def test_without_times_the_gaps_give_an_age_and_nothing_else_is_made_up():
 def test_a_gap_that_the_user_stated_outweighs_the_clock():
     state = DialogueState((at("2023-05-08T10:00:00+00:00"),), gap=Gap("3 weeks"), time="2023-05-08T10:01:00+00:00")
     assert list(map(str, whens(state))) == ["3 weeks ago"]
+
+
+@pytest.mark.parametrize("then", ["2023-05-01", "2023-05-01 10:00", "2023-05-01T10:00Z", "2023-05-01T10:00+02:00"])
+@pytest.mark.parametrize("now", ["2023-05-08T10:00:00", "2023-05-08T10:00:00Z"])
+def test_times_with_and_without_a_zone_go_together(then, now):
+    state = DialogueState((at(None), at(then, "7 days")), gap=Gap("7 days"), time=now)
+    assert list(map(str, whens(state))) == ["2 weeks ago", "1 May 2023, 1 week ago"]
+
+
+@pytest.mark.parametrize("time", ["8 May 2023", "2023-13-01T10:00", 1683540000, MONDAY])
+def test_a_time_that_cannot_be_read_is_named(time):
+    for gap in (None, Gap("2 days")):
+        with pytest.raises(UserError, match="Cannot read the time"):
+            whens(DialogueState((at(time),), gap=gap, time="2023-05-08T10:00:00Z"))
+    with pytest.raises(UserError, match="Cannot read the time"):
+        Search("lexical").best([at(time)], "Hi", 1)
