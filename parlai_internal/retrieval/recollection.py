@@ -84,7 +84,7 @@ class Recollection(Retriever):
         return _in_order(state.past, self._fitting(new, self._for_turn, query))
 
     def _best(self, past: Sequence[Session], query: str, top: int, asker: str) -> list[Passage]:
-        found = self.search.best(past, query[-MAX_QUERY_CHARACTERS:], top, asker)
+        found = self.search.best(past, query.rstrip()[-MAX_QUERY_CHARACTERS:], top, asker)
         return [_turn(past, session, turn or 1)._replace(score=chance) for session, turn, chance, _ in found]
 
     def _revisions(self, past: Sequence[Session], fact: Passage) -> list[Passage]:

@@ -81,3 +81,8 @@ def test_a_model_saved_before_the_search_keeps_its_ranking():
     assert load(path).opt["ranking"] == "words" and load(path).core.retriever.search is None
     with pytest.raises(UserError, match="--retriever does not apply"):
         load(path, retriever="lexical")
+
+
+def test_a_long_blank_ending_does_not_empty_the_query():
+    fact = "My job is that I am a welder." + " " * 2000
+    assert found([session(fact)], "what is my job" + "\n" * 2000)[0].startswith("My job is")
