@@ -44,6 +44,11 @@ class Editor:
             memory.revision = uuid.uuid4().hex
             self._execute(users.insert().values(id=memory.user, bot=memory.bot, revision=memory.revision))
 
+    def name_bot(self, name: str) -> None:
+        """Before anything is said. The user may be stored already, for a time zone."""
+        self.memory.bot = name
+        self._execute(users.update().where(users.c.id == self.memory.user).values(bot=name))
+
     def set_time_zone(self, zone: str | None) -> None:
         if zone != self.memory.time_zone:
             self.memory.time_zone = None if zone is None else check_zone(zone)

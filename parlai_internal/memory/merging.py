@@ -28,8 +28,8 @@ def bot_of(conversation: Conversation) -> str:
 def merge(editor: Editor, conversation: Conversation) -> Merged:
     """What was forgotten stays out and corrections stand, unless the whole user was erased."""
     memory, bot = editor.memory, bot_of(conversation)
-    if memory.revision is None:
-        memory.bot = bot
+    if not memory.sessions:
+        editor.name_bot(bot)
     incoming = _sessions(conversation, {bot: memory.bot, memory.bot: bot})
     removed = editor.marks.among(Mark.REMOVED, (memory.identity(turn) for one in incoming for turn in one.turns))
     before, kept_out = len(list(memory.turns)), 0

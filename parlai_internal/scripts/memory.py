@@ -60,5 +60,8 @@ class Memory(ParlaiScript):
         for needed in _NEEDED.get(action, ()):
             if opt[needed] is None:
                 raise UserError(f"memory {action} needs --{needed.replace('_', '-')}.")
-        reading = {"options": LogOptions.of(opt)} if action == "import" else {}
+        options = LogOptions.of(opt)
+        if action != "import":
+            options.allow_only((), f"memory {action}")
+        reading = {"options": options} if action == "import" else {}
         actions.ACTIONS[action](opt["memory"], **{flag: opt[flag] for flag in _ACTIONS[action]}, **reading)

@@ -60,9 +60,21 @@ def test_the_commands_search_and_show_by_the_users_day(tmp_path, capsys):
     assert "2025-03-31 20:00 UTC-07:00" in run("show") and "UTC" not in run("show --session 3")
     run("set --time-zone UTC")
     assert "2025-04-01 03:00 UTC\n" in run("show")
-    for arguments, cause in (("set", "needs --time-zone"), ("export --time-zone UTC", "--time-zone does not apply")):
+    for arguments, cause in (
+        ("set", "needs --time-zone"),
+        ("export --time-zone UTC", "--time-zone does not apply"),
+        ("show --timezone UTC", "--timezone does not apply"),
+    ):
         with pytest.raises(UserError, match=cause):
             run(arguments)
+
+
+def test_an_import_keeps_its_speakers_names_though_a_zone_was_stored_first(tmp_path):
+    said = record("bread") | {"bot": "Mia"}
+    said["sessions"][0]["turns"].append({"speaker": "Mia", "text": "Tasty!"})
+    with UserChat(Parrot(), "ana", path := tmp_path / "memory.db", time_zone="UTC") as chat:
+        parlai("memory import --user ana --memory", path, "--file", write_lines(tmp_path / "in.jsonl", [said]))
+        assert (chat.conversation().bot, chat.conversation().speakers[-1]) == ("Mia", "Mia")
 
 
 def test_the_api_sets_a_zone_refuses_an_unknown_one_and_forgets_it_with_the_user(tmp_path):
