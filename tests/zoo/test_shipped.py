@@ -68,3 +68,9 @@ def test_only_an_adapter_is_packed(bart, tmp_path):
     agent("blenderbot", bart).save(str(tmp_path / "whole"))
     with pytest.raises(UserError, match="Only an adapter"):
         parlai("export --pack true -mf", tmp_path / "whole", "--out", tmp_path / "out")
+
+
+def test_a_rebot_is_not_packed_without_its_summariser(bart, t5, tmp_path):
+    agent("rebot", bart, lora_rank=2, summarizer=str(t5)).save(str(tmp_path / "rebot"))
+    with pytest.raises(UserError, match="summariser would be left out"):
+        parlai("export --pack true -mf", tmp_path / "rebot", "--out", tmp_path / "out")

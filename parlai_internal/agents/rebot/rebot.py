@@ -92,3 +92,8 @@ class RebotAgent(MultiSessionAgent):
             self.summarizer.save(f"{path}.summarizer", resumable=False)
             self._summarizer_saved_with.add(path)
         super().save(path, resumable=resumable)
+
+    def pack(self, path: str) -> None:
+        if self.summarizer:
+            raise UserError("A ReBot with a summariser cannot be packed, since the summariser would be left out.")
+        super().pack(path)
