@@ -23,16 +23,30 @@ _NEAR_DAYS = {"the day before yesterday": -2, "the day after tomorrow": 2, "yest
 _NEAR_DAYS |= {"tomorrow": 1}
 _RELATIVE = re.compile(
     rf"\b(?:(?P<near>{'|'.join(_NEAR_DAYS)})"
-    rf"|(?<!the )(?<!my )(?P<side>last|next) (?P<unit>weekend|week|month|year|{'|'.join(WEEKDAYS)})"
-    rf"|(?<!half )(?<![\d.,-])(?P<count>\d\d?|{'|'.join(_NUMBERS)}) (?P<units>day|week|month|year)s? ago)"
+    rf"|(?P<side>last|next) (?P<unit>weekend|week|month|year|{'|'.join(WEEKDAYS)})"
+    rf"|(?<![\d.,-])(?P<count>\d\d?|{'|'.join(_NUMBERS)}) (?P<units>day|week|month|year)s? ago)"
     r"\b(?!['\u2019])",
     re.IGNORECASE | re.ASCII,
+)
+# "Our last night in Rome" is not last night, nor "twenty two years ago" two years ago.
+_CHANGES_THE_PHRASE = re.compile(
+    r"\b(?:(?:the|my|your|his|her|its|our|their|very|\w+['\u2019]s) (?:last|next)"
+    r"|(?:half|\w+ty|hundred|hundred and|or|to) (?:a|\d+|one|two|three|four|five|six|seven|eight|nine|ten))$",
+    re.IGNORECASE,
 )
 
 
 class When(NamedTuple):
     day: date | None = None
     days_ago: int | None = None
+
+    def of_turn(self, session: Session, turn: int | None) -> "When":
+        """A session may go on past midnight, and not every turn of it need have a time."""
+        if self.day is None or turn is None:
+            return self
+        if (day := day_of((*session.times[turn - 1 :], None)[0])) is None:
+            return When(None, self.days_ago)
+        return When(day, self.days_ago and max(0, self.days_ago - (day - self.day).days))
 
     def __str__(self) -> str:
         """Empty if neither is known."""
@@ -108,7 +122,12 @@ def with_dates(text: str, said_on: date | None) -> str:
     """ "Yesterday" means another day by the time it is read, and small models cannot count back."""
     if said_on is None or not 100 < said_on.year < 9900:
         return text
-    return _RELATIVE.sub(lambda found: f"{found[0]} ({meaning(found[0], said_on)})", text)
+
+    def dated(found: re.Match[str]) -> str:
+        lead = text[max(0, found.start() - 30) : found.start()] + found[0].split()[0]
+        return found[0] if _CHANGES_THE_PHRASE.search(lead) else f"{found[0]} ({meaning(found[0], said_on)})"
+
+    return _RELATIVE.sub(dated, text)
 
 
 def meaning(phrase: str, said_on: date) -> str:

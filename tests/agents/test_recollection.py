@@ -67,6 +67,18 @@ def test_absent_speakers_keep_their_names():
         assert heading == "(chat 1)" and [line.split(":")[0] for line in said] == expected
 
 
+def test_each_turn_has_its_own_day_or_none():
+    times = ("2023-05-08T23:58:00+00:00", "2023-05-09T00:02:00+00:00", None)
+    state = DialogueState(
+        (session("Hi", "I swam yesterday.", "I ran yesterday.", times=times),), time="2023-05-11T09:00"
+    )
+    assert list(quoted(state, recollection().passages(state))) == [
+        *("(8 May 2023, 3 days ago)", "User: Hi"),
+        *("(9 May 2023, 2 days ago)", "You: I swam yesterday (8 May 2023)."),
+        *("(3 days ago)", "User: I ran yesterday."),
+    ]
+
+
 def test_a_decoder_reads_dated_evidence_just_before_the_question(causal):
     model = agent("recall", causal("Llama"), past_tokens=200, text_truncate=200)
     past = (session("I got a goat yesterday.", times=("2023-05-08T10:00:00+00:00",)),)

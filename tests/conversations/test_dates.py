@@ -40,7 +40,17 @@ def test_a_relative_time_is_followed_by_its_date(phrase, meant):
 
 
 @pytest.mark.parametrize(
-    "text", ["my last year of school", "the last week of June", "half a year ago", "1.5 years ago", "last week's"]
+    "text",
+    [
+        "her last year at school",
+        "the last week of June",
+        "half a year ago",
+        "1.5 years ago",
+        "last week's",
+        "our last night in Rome",
+        "twenty two years ago",
+        "two or three days ago",
+    ],
 )
 def test_what_only_looks_like_one_is_left_alone(text):
     assert with_dates(text, MONDAY) == text
