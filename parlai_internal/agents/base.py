@@ -112,6 +112,9 @@ class MultiSessionAgent(BackboneAgent):
             raise UserError(f"{self._source} is {self.shape.described}, and -m {self.title()} needs {wanted}.")
         opt.update({key: pair[self.is_decoder_only] for key, pair in self.by_backbone.items() if opt[key] is None})
 
+    def _precision(self) -> Precision:
+        return Precision(self.opt["precision"], bool(self.opt.get("interactive_mode")))
+
     def _compose(self) -> ComposedModel:
         opt = self.opt
         longest_reply = self.shape.reply_limit(self.label_truncate or _LABEL_TRUNCATE)
@@ -124,7 +127,7 @@ class MultiSessionAgent(BackboneAgent):
             layout=self.build_layout(),
             network=self.model,
             search=search_settings(opt, longest_reply, self.beam_block_list),
-            precision=Precision(opt["precision"], bool(opt.get("interactive_mode"))),
+            precision=self._precision(),
             reads_summaries=opt["summaries"] == "gold",
             own_prompts=None if type(self).prompts is MultiSessionAgent.prompts else self.prompts,
         )
@@ -144,7 +147,8 @@ class MultiSessionAgent(BackboneAgent):
 
     def build_network(self, dropouts: Dropouts) -> Network:
         if isinstance(self.shape, CausalShape):
-            return CausalLm(self.shape, self.backbone.weights, dropouts)
+            for_int8 = self._precision().may_be_int8 and not self.use_cuda and "train" not in self.opt["datatype"]
+            return CausalLm(self.shape, self.backbone.weights, dropouts, for_int8=for_int8)
         if isinstance(self.shape, T5Shape):
             return T5(self.shape, dropouts.dropout)
         return Generator(self.shape, self.dict.codec, dropouts)

@@ -154,4 +154,4 @@ class ComposedModel(Model):
     def forget_text(self) -> None:
         self.retriever.forget_text()
         self.layout.forget_text()
-        self.network.past_vectors.clear()
+        self.network.forget_text()

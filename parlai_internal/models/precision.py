@@ -14,6 +14,10 @@ class Precision(NamedTuple):
     asked: str = "auto"
     is_chat: bool = False
 
+    @property
+    def may_be_int8(self) -> bool:
+        return self.asked == "int8" or (self.asked == "auto" and self.is_chat)
+
     def of(self, network: Network, *, training: bool) -> str:
         on_cpu = network.device.type == "cpu"
         has_int8 = on_cpu and kernels.has_int8_kernels()
@@ -30,6 +34,8 @@ class Precision(NamedTuple):
 
     def in_use(self, network: Network, *, training: bool) -> AbstractContextManager[Any]:
         precision = self.of(network, training=training)
+        if precision != "int8" or not network.runs_whole_in_engine:
+            network.widen()
         if precision == "bf16":
             return torch.autocast(network.device.type, torch.bfloat16)
         if torch.is_grad_enabled() or network.device.type != "cpu" or not kernels.has_fp32_kernels():

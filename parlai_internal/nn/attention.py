@@ -1,7 +1,7 @@
 """Fused attention over the weights of ParlAI's `MultiHeadAttention`, on packed tokens."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from parlai_internal.nn.kernels import project, project_each
 from parlai_internal.nn.packing import Packing, with_filler
+from parlai_internal.nn.reply_cache import ReplyCache
 
 
 def _heads(attention: Attention, x: Tensor) -> Tensor:
@@ -87,32 +88,24 @@ class WholeReplies:
 class GrowingReplies:
     """Decoding: one token of each hypothesis. An example's beams share its source keys and values."""
 
-    def __init__(self, attentions: list[Attention], source: Tensor, packing: Packing) -> None:
-        self._mask = packing.mask
-        self._reply: dict[Attention, list[Tensor]] = {}
-        self._source = {
-            attention: [part.contiguous() for part in _source_heads(attention, source, packing)]
-            for attention in attentions
-        }
+    def __init__(self, layers: Sequence[Any], source: Tensor, packing: Packing) -> None:
+        attentions = [(layer.self_attention, layer.encoder_attention) for layer in layers]
+        self._numbers = {attention: number for number, pair in enumerate(attentions) for attention in pair}
+        self.source = [[part.contiguous() for part in _source_heads(one, source, packing)] for _, one in attentions]
+        examples, heads, _, size = self.source[0][0].shape
+        self.mask, self.replies = packing.mask, ReplyCache(self.source[0][0], len(layers), examples, heads, size)
 
     def attend_to_reply(self, attention: Attention, x: Tensor) -> Tensor:
         q, k, v = (_heads(attention, part[:, None]) for part in _project(attention, x))
-        if earlier := self._reply.get(attention):
-            k, v = torch.cat([earlier[0], k], 2), torch.cat([earlier[1], v], 2)
-        self._reply[attention] = [k, v]
-        return project(_attend(attention, q, k, v)[:, 0], attention.out_lin)
+        keys, values = self.replies.layers[self._numbers[attention], ..., : self.replies.length, :]
+        keys[:, :, -1:], values[:, :, -1:] = k, v
+        return project(_attend(attention, q, keys, values)[:, 0], attention.out_lin)
 
     def attend_to_source(self, attention: Attention, x: Tensor) -> Tensor:
-        beams = _heads(attention, project(x, attention.q_lin).unflatten(0, (len(self._mask), -1)))
-        k, v = self._source[attention]
-        return project(_attend(attention, beams, k, v, self._mask).flatten(0, 1), attention.out_lin)
-
-    def follow(self, hypotheses: Tensor) -> None:
-        self._reply = _rows(self._reply, hypotheses)
+        beams = _heads(attention, project(x, attention.q_lin).unflatten(0, (len(self.mask), -1)))
+        k, v = self.source[self._numbers[attention]]
+        return project(_attend(attention, beams, k, v, self.mask).flatten(0, 1), attention.out_lin)
 
     def keep(self, examples: Tensor) -> None:
-        self._source, self._mask = _rows(self._source, examples), self._mask[examples]
-
-
-def _rows(cache: dict[Attention, list[Tensor]], index: Tensor) -> dict[Attention, list[Tensor]]:
-    return {attention: [part.index_select(0, index) for part in parts] for attention, parts in cache.items()}
+        self.source = [[part.index_select(0, examples) for part in layer] for layer in self.source]
+        self.mask = self.mask[examples]

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +13,10 @@ from torch import Tensor, nn
 
 from parlai_internal.errors import UserError
 from parlai_internal.nn import block_attention
+from parlai_internal.nn.engine.causal import CausalEngine, EngineDecoding
+from parlai_internal.nn.engine.llama import is_llama
 from parlai_internal.nn.heap import release_free_memory
+from parlai_internal.nn.kernels import int8_kernels
 from parlai_internal.nn.lora import as_projections
 from parlai_internal.nn.network import LOOK_BACK, Encoded, Network, Prompt, Scores, Written, scores_of
 from parlai_internal.nn.packing import pack, with_filler
@@ -37,17 +42,19 @@ def _rounded(length: int) -> int:
 class CausalLm(Network):
     """The weights under `lm` have the names that `transformers` gives them."""
 
-    # With one scale for each row of activations, SmolLM2's loss rises by several percent.
-    keeps_quality_in_int8 = False
-
-    def __init__(self, shape: CausalShape, weights: dict[str, Tensor], dropouts: Dropouts) -> None:
+    def __init__(self, shape: CausalShape, weights: dict[str, Tensor], dropouts: Dropouts, *, for_int8: bool) -> None:
         super().__init__()
         self.shape, config = shape, causal_config(shape.config)
+        # Without the engine's rotations, int8 raises a decoder-only model's loss by several percent.
+        self.keeps_quality_in_int8 = self.runs_whole_in_engine = is_llama(config)
+        # Such weights stay in their file, which the engine reads once.
+        self._is_narrow = for_int8 and self.runs_whole_in_engine
         _set_dropouts(config, dropouts)
         # Given its weights, a large model is spared the minutes that random ones take.
         own = {name.removeprefix("lm."): tensor for name, tensor in weights.items() if name.startswith("lm.")}
         build = quiet_transformers().MODEL_FOR_CAUSAL_LM_MAPPING[type(config)].from_pretrained
-        self.lm = build(None, config=config, state_dict=own, torch_dtype=torch.float32).requires_grad_(True)
+        dtype = own["model.embed_tokens.weight"].dtype if self._is_narrow else torch.float32
+        self.lm = build(None, config=config, state_dict=own, torch_dtype=dtype).requires_grad_(True)
         block_attention.use_in(self.lm, quiet_transformers())
         for name, projection in as_projections(self.lm).items():
             projection.dropout = dropouts.dropout if name.endswith(_BLOCK_OUTPUTS) else 0.0
@@ -55,7 +62,21 @@ class CausalLm(Network):
         self._longest_branching = getattr(config, "sliding_window", None) or shape.n_positions
         # Recent releases of `transformers` have renamed it.
         self.cache_argument = "cache" if "cache" in inspect.signature(self.lm.forward).parameters else "past_key_values"
-        self._takes_trees = self._reads_a_tree_rightly()
+        self._takes_trees = not self._is_narrow and self._reads_a_tree_rightly()
+
+    def widen(self) -> None:
+        if self._is_narrow:
+            self.float()
+            self._is_narrow, self._takes_trees = False, self._reads_a_tree_rightly()
+
+    def _engine(self) -> CausalEngine | None:
+        kernels = int8_kernels() if self.runs_whole_in_engine else None
+        return kernels.engine(lambda: CausalEngine(self.lm)) if kernels else None
+
+    def forget_text(self) -> None:
+        super().forget_text()
+        if engine := self.kernels(int8=True).built_engine:
+            engine.slots.forget()
 
     @torch.no_grad()
     def _reads_a_tree_rightly(self) -> bool:
@@ -76,7 +97,11 @@ class CausalLm(Network):
         self.lm.gradient_checkpointing_enable({"use_reentrant": False})
 
     def encode(self, prompts: Sequence[Prompt]) -> Encoded:
-        return Encoded(prompts, adjust=self._adjustment(prompts, self.lm.get_output_embeddings().weight))
+        return Encoded(prompts, adjust=self._adjustment(prompts, self._output_weights()))
+
+    def _output_weights(self) -> Tensor:
+        weights = self.lm.get_output_embeddings().weight
+        return weights if self._head() is None else weights.float()
 
     def run(self, wanted: Tensor, **inputs: Any) -> tuple[Tensor, Tensor, Any]:
         """Logits and states at only the `wanted` places of the flattened input, and the keys and values."""
@@ -129,6 +154,8 @@ class CausalLm(Network):
         return [[number for tree in group for number in tree.paths] for group in self._groups(prompts, replies)]
 
     def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
+        if engine := self._engine():
+            return _joined([self._score_in(engine, encoded, row, reply) for row, reply in enumerate(replies)])
         groups = self._groups(encoded.prompts, replies)
         scores: list[Scores] = []
         for group in groups:
@@ -141,8 +168,14 @@ class CausalLm(Network):
             log_probs = self._adjusted(logits, hidden, encoded, rows, previous).log_softmax(1)
             scores.append(scores_of(log_probs, tokens, packing, count_correct=not self.training))
         order = torch.tensor([n for group in groups for tree in group for n in tree.paths]).argsort().to(self.device)
-        correct = [one.correct for one in scores if one.correct is not None]
-        return Scores(torch.cat([one.loss for one in scores])[order], torch.cat(correct)[order] if correct else None)
+        return _joined(scores, order)
+
+    def _score_in(self, engine: CausalEngine, encoded: Encoded, row: int, reply: Tokens) -> Scores:
+        sequence = (*encoded.prompts[row].context, *reply[:-1])
+        logits, hidden = engine.read(sequence, engine.first_slot(sequence, 1, len(sequence)), range(0), len(reply))
+        tokens, packing = pack([reply], self.device)
+        adjusted = self._adjusted(logits, hidden, encoded, packing.rows + row, packing.preceding(tokens, LOOK_BACK))
+        return scores_of(adjusted.log_softmax(1), tokens, packing, count_correct=True)
 
     def next_token(self, logits: Tensor, hidden: Tensor, encoded: Encoded, written: Written) -> Tensor:
         """Log-probabilities for a search, which knows one end token: it stands for the likeliest of them."""
@@ -155,7 +188,27 @@ class CausalLm(Network):
 
     def generate(self, encoded: Encoded, settings: SearchSettings) -> list[list[Hypothesis]]:
         contexts = [prompt.context for prompt in encoded.prompts]
-        return search(_Decoding(self, encoded, settings.max_length), contexts, self.shape.ends[0], settings)
+        if not (engine := self._engine()):
+            return search(_Decoding(self, encoded, settings.max_length), contexts, self.shape.ends[0], settings)
+        together = max(1, engine.slots.most(max(map(len, contexts)) + settings.max_length) // settings.beam_size)
+        parts = (range(len(contexts))[start : start + together] for start in range(0, len(contexts), together))
+        return [found for rows in parts for found in self._generate_in(engine, encoded, rows, settings)]
+
+    def _generate_in(
+        self, engine: CausalEngine, encoded: Encoded, rows: range, settings: SearchSettings
+    ) -> list[list[Hypothesis]]:
+        contexts, written = [encoded.prompts[row].context for row in rows], Written(len(rows), self.device)
+        written.rows += rows.start
+        next_token = partial(self.next_token, encoded=encoded, written=written)
+        decoding = EngineDecoding(engine, contexts, written, next_token, settings.beam_size, settings.max_length)
+        if listener := settings.on_tokens:
+            settings = replace(settings, on_tokens=lambda row, tokens: listener(rows[row], tokens))
+        return search(decoding, contexts, self.shape.ends[0], settings)
+
+
+def _joined(scores: list[Scores], order: Tensor | slice = slice(None)) -> Scores:
+    correct = [one.correct for one in scores if one.correct is not None]
+    return Scores(torch.cat([one.loss for one in scores])[order], torch.cat(correct)[order] if correct else None)
 
 
 def _set_dropouts(config: Any, dropouts: Dropouts) -> None:

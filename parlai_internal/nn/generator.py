@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from parlai_internal.nn.attention import GrowingReplies, WholeReplies
-from parlai_internal.nn.kernels import project
+from parlai_internal.nn.engine.decoder import Steps, decoder_program, fits_the_engine
+from parlai_internal.nn.kernels import int8_kernels, project
 from parlai_internal.nn.network import LOOK_BACK, Encoded, Network, Scores, Written, scores_of
 from parlai_internal.nn.network import Prompt as Prompt  # Models written outside the package import it from here.
 from parlai_internal.nn.packing import Packing, pack, with_filler
@@ -53,17 +54,26 @@ class Generator(Network):
     def read(self, prompts: Sequence[Any]) -> EncoderStates:
         return EncoderStates(prompts, *self.encoder.read([prompt.context for prompt in prompts]))
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        logits = project(hidden, self.embeddings).float()
+    def logits(self, hidden: Tensor, projected: Tensor | None = None) -> Tensor:
+        logits = project(hidden, self.embeddings).float() if projected is None else projected
         if self.shape.variant != "bart":
             logits[:, self.tokenizer.start] = -torch.inf
         return logits
 
     def log_probs(
-        self, hidden: Tensor, encoded: EncoderStates, rows: Tensor, previous: Tensor, only: Tensor | None = None
+        self,
+        hidden: Tensor,
+        encoded: EncoderStates,
+        rows: Tensor,
+        previous: Tensor,
+        only: Tensor | None = None,
+        projected: Tensor | None = None,
     ) -> Tensor:
-        """[N, V], or [N, 1] for the tokens in `only`. `rows` and `previous` are as in `Written`."""
-        log_probs = self._adjusted(self.logits(hidden), hidden, encoded, rows, previous).log_softmax(1)
+        """[N, V], or [N, 1] for the tokens in `only`. `rows` and `previous` are as in `Written`.
+
+        `projected` is what the output layer gives, where that is known already.
+        """
+        log_probs = self._adjusted(self.logits(hidden, projected), hidden, encoded, rows, previous).log_softmax(1)
         return log_probs if only is None else log_probs.gather(1, only[:, None])
 
     def decode(self, encoded: EncoderStates, replies: Sequence[Tokens]) -> Tensor:
@@ -91,29 +101,34 @@ class _Decoding:
     """A batch of replies in the making, as the search sees it."""
 
     def __init__(self, network: Generator, encoded: EncoderStates) -> None:
-        self._network, self._encoded, self._position = network, encoded, 0
-        attentions = [layer.encoder_attention for layer in network.decoder.layers]
-        self._view = GrowingReplies(attentions, encoded.states, encoded.packing)
+        self._network, self._encoded, self._steps = network, encoded, None
+        self._view = GrowingReplies(network.decoder.layers, encoded.states, encoded.packing)
         self._written = Written(len(encoded.prompts), network.device)
+        if (kernels := int8_kernels()) and fits_the_engine(network.shape):
+            program = kernels.engine(lambda: decoder_program(network.decoder, network.shape))
+            self._steps = Steps(program, network.shape.vocabulary_size)
 
     def first(self) -> Tensor:
         for token in self._network.shape.decoder_start:
-            hidden = self._feed(torch.full_like(self._written.rows, token))
-        return self._log_probs(hidden)
+            fed = self._feed(torch.full_like(self._written.rows, token))
+        return self._log_probs(*fed)
 
     def next(self, tokens: Tensor, parents: Tensor | None, examples: Tensor | None) -> Tensor:
         if parents is not None:
-            self._view.follow(parents)
+            self._view.replies.follow(parents)
         if examples is not None:
             self._view.keep(examples)
         self._written.extend(tokens, parents)
-        return self._log_probs(self._feed(tokens))
+        return self._log_probs(*self._feed(tokens))
 
-    def _feed(self, tokens: Tensor) -> Tensor:
-        decoder = self._network.decoder
-        embedded = decoder.forward_embedding(tokens, torch.full_like(tokens, self._position))
-        self._position += 1
-        return decoder(embedded, self._view)
+    def _feed(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
+        decoder, view = self._network.decoder, self._view
+        embedded = decoder.forward_embedding(tokens, torch.full_like(tokens, view.replies.length))
+        view.replies.lengthen()
+        if self._steps:
+            return self._steps.take(embedded, view.replies, view.source, view.mask)
+        return decoder(embedded, view), None
 
-    def _log_probs(self, hidden: Tensor) -> Tensor:
-        return self._network.log_probs(hidden, self._encoded, self._written.rows, self._written.previous)
+    def _log_probs(self, hidden: Tensor, projected: Tensor | None) -> Tensor:
+        written = self._written
+        return self._network.log_probs(hidden, self._encoded, written.rows, written.previous, projected=projected)

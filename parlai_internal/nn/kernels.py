@@ -1,12 +1,11 @@
-"""Matrix products for inference on x86 CPUs, on weights laid out once: oneDNN's in fp32 and FBGEMM's in int8."""
+"""Matrix products for inference on x86 CPUs, on weights laid out once for oneDNN, in fp32 or int8."""
 
 import platform
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -14,9 +13,10 @@ from torch import Tensor, nn
 from torch.utils.weak import WeakIdKeyDictionary
 
 Product = Callable[[Tensor], Tensor]
+Engine = TypeVar("Engine")
 
 _in_use: ContextVar["Kernels | None"] = ContextVar("kernels", default=None)
-_ZERO_POINT = 128
+ZERO_POINT, LARGEST = 128, 127
 _in_bf16 = WeakIdKeyDictionary()
 
 
@@ -27,9 +27,7 @@ def has_fp32_kernels() -> bool:
 
 @cache
 def has_int8_kernels() -> bool:
-    """Torch lists FBGEMM only on a CPU with AVX2, and may one day drop the tensors that feed it."""
-    engines = torch.backends.quantized.supported_engines if hasattr(torch, "_make_per_channel_quantized_tensor") else ()
-    return has_fp32_kernels() and "fbgemm" in engines
+    return has_fp32_kernels() and torch.cpu._is_avx2_supported()
 
 
 @cache
@@ -40,6 +38,12 @@ def has_bf16_kernels() -> bool:
 
 def kernels_in_use() -> bool:
     return _in_use.get() is not None
+
+
+def int8_kernels() -> "Kernels | None":
+    """Those in use, if they are in int8."""
+    kernels = _in_use.get()
+    return kernels if kernels and kernels.is_int8 else None
 
 
 def for_autocast(weight: Tensor) -> Tensor:
@@ -73,7 +77,8 @@ class Kernels:
     """A model's weights in the kernels' own layout. Its owner drops it whenever they may change."""
 
     def __init__(self, *, int8: bool) -> None:
-        self._prepare = _int8_product if int8 else _fp32_product
+        self.is_int8, self._prepare = int8, _int8_product if int8 else _fp32_product
+        self.built_engine: Any = None
         self._products: dict[tuple[nn.Module, ...], Product] = {}
 
     @contextmanager
@@ -84,16 +89,20 @@ class Kernels:
         finally:
             _in_use.reset(token)
 
+    def engine(self, build: Callable[[], Engine]) -> Engine:
+        self.built_engine = self.built_engine or build()
+        return self.built_engine
+
     def product(self, layers: tuple[Any, ...]) -> Product:
         if layers not in self._products:
-            weight = torch.cat([_matrix(layer) for layer in layers]).detach()
+            weight = torch.cat([matrix_of(layer) for layer in layers]).detach()
             has_bias = getattr(layers[0], "bias", None) is not None
             bias = torch.cat([layer.bias for layer in layers]).detach() if has_bias else None
             self._products[layers] = self._prepare(weight, bias)
         return self._products[layers]
 
 
-def _matrix(layer: Any) -> Tensor:
+def matrix_of(layer: Any) -> Tensor:
     """A layer that is more than its `weight` says what it amounts to."""
     return layer.weight if type(layer) is nn.Linear or isinstance(layer, nn.Embedding) else layer.matrix()
 
@@ -104,25 +113,24 @@ def _fp32_product(weight: Tensor, bias: Tensor | None) -> Product:
     return lambda x: linear(x, packed, bias, "none", [], "")
 
 
+def in_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers, and a scale for each row."""
+    # Without VNNI, pairs of products are summed in 16 bits, which full 8-bit weights would overflow.
+    largest = LARGEST if torch.cpu._is_vnni_supported() else LARGEST // 2
+    scales = weight.abs().amax(1).clamp_(min=1e-12) / largest
+    return (weight / scales[:, None]).round_().to(torch.int8), scales
+
+
 def _int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
-    # Without VNNI, pairs of products are summed in 16 bits, which full 8-bit weights would overflow.
-    largest = 127 if torch.cpu._is_vnni_supported() else 63
-    scales = weight.abs().amax(1).clamp_(min=1e-12) / largest
-    rounded = (weight / scales[:, None]).round_().to(torch.int8)
-    with warnings.catch_warnings():
-        # Torch deprecates these tensors, but its other int8 product takes twice as long on a few rows.
-        warnings.filterwarnings("ignore", "torch.quantize_per_tensor")
-        zeros = torch.zeros(len(weight), dtype=torch.long)
-        quantized = torch._make_per_channel_quantized_tensor(rounded, scales.double(), zeros, 0)
-    engine, torch.backends.quantized.engine = torch.backends.quantized.engine, "fbgemm"
-    packed = torch.ops.quantized.linear_prepack(quantized, None)
-    torch.backends.quantized.engine = engine
-    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    rounded, scales = in_int8(weight)
+    packed, zeros = torch.ops.onednn.qlinear_prepack(rounded, None), torch.zeros(len(weight), dtype=torch.long)
+    linear = torch.ops.onednn.qlinear_pointwise.default
 
     def product(x: Tensor) -> Tensor:
-        peaks = x.abs().amax(1, keepdim=True).clamp_(min=1e-12)
-        y = linear(x / peaks, 1 / 127, _ZERO_POINT, packed)
-        return y.mul_(peaks) if bias is None else torch.addcmul(bias, y, peaks, out=y)
+        steps = x.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(LARGEST)
+        whole = (x / steps).add_(ZERO_POINT + 0.5).to(torch.uint8)
+        y = linear(whole, 1.0, ZERO_POINT, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+        return y.mul_(steps) if bias is None else torch.addcmul(bias, y, steps, out=y)
 
     return product

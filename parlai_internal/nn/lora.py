@@ -41,11 +41,12 @@ class Projection(nn.Module):
 
     def matrix(self) -> Tensor:
         """[outputs, inputs], with the adapter merged in."""
-        own = self._own_matrix()
+        own = self._own_matrix().float()
         return own.addmm(self.lora_B.weight, self.lora_A.weight, alpha=SCALE) if self.has_adapter else own
 
     @torch.no_grad()
     def merge_adapter(self) -> None:
+        self.weight.data = self.weight.data.float()
         self._own_matrix().copy_(self.matrix())
         del self.lora_A, self.lora_B
         self.has_adapter = False

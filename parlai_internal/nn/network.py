@@ -72,6 +72,8 @@ class Head(nn.Module):
 
 class Network(nn.Module, ABC):
     keeps_quality_in_int8 = True
+    # Whether int8 reads the weights only to build its own.
+    runs_whole_in_engine = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -139,6 +141,12 @@ class Network(nn.Module, ABC):
 
     def kernels(self, *, int8: bool) -> Kernels:
         return self._kernels.setdefault(int8, Kernels(int8=int8))
+
+    def widen(self) -> None:
+        """To fp32, where weights were left as they are stored."""
+
+    def forget_text(self) -> None:
+        self.past_vectors.clear()
 
     def forget_encodings(self) -> None:
         """Drop whatever was cached under the present weights."""

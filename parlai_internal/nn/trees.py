@@ -38,7 +38,7 @@ class Tree:
         return mask | ((places <= places[:, None]) & (places[:, None] <= last))
 
 
-def shared_length(one: Tokens, other: Tokens) -> int:
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 

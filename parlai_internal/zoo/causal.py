@@ -11,6 +11,7 @@ from parlai_internal.zoo.checkpoint import Backbone
 from parlai_internal.zoo.hub import ModelFiles, quiet_transformers
 from parlai_internal.zoo.shapes import CausalShape
 
+LLAMA_FAMILY = ("llama", "mistral", "qwen2")
 _UPGRADE = "pip install --upgrade transformers"
 # For a model with no limit of its own.
 _POSITIONS = 2048
@@ -37,10 +38,12 @@ def from_causal(files: ModelFiles, config: dict[str, Any]) -> Backbone:
     if "quantization_config" in config:
         raise UserError("its weights are quantised. Name the model that they were made from.")
     source = {"revision": files.revision, "trust_remote_code": False}
+    # For the engine, these are left as their file has them, whatever the configuration says. Others may mix types.
+    dtype, settings.torch_dtype = "auto" if config["model_type"] in LLAMA_FAMILY else torch.float32, None
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(files.name, **source)
         model, report = transformers.AutoModelForCausalLM.from_pretrained(
-            files.name, torch_dtype=torch.float32, output_loading_info=True, **source
+            files.name, config=settings, torch_dtype=dtype, output_loading_info=True, **source
         )
     except MemoryError:
         raise

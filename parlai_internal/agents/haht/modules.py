@@ -81,10 +81,16 @@ class HahtNetwork(Generator):
         return EncodedWithHistory(prompts, states, packing, self.switch.vocabulary(pooled, self.embeddings, prompts))
 
     def log_probs(
-        self, hidden: Tensor, encoded: EncoderStates, rows: Tensor, previous: Tensor, only: Tensor | None = None
+        self,
+        hidden: Tensor,
+        encoded: EncoderStates,
+        rows: Tensor,
+        previous: Tensor,
+        only: Tensor | None = None,
+        projected: Tensor | None = None,
     ) -> Tensor:
         """Eq. 4 and 6. Eq. 8 is their sum over the reply, in `score`."""
         if self.switch is None or not isinstance(encoded, EncodedWithHistory):
-            return super().log_probs(hidden, encoded, rows, previous, only)
-        generic = super().log_probs(hidden, encoded, rows, previous)
+            return super().log_probs(hidden, encoded, rows, previous, only, projected)
+        generic = super().log_probs(hidden, encoded, rows, previous, projected=projected)
         return self.switch.mix(generic, hidden[: len(rows)], encoded.vocabulary, rows, only)
