@@ -41,5 +41,5 @@ gpu-check:
 	$(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) -m tools.gpu_check
 
 benchmark: install
-	$(PIP) --no-warn-conflicts ctranslate2
+	$(PIP) --no-warn-conflicts ctranslate2 gguf peft
 	$(BIN)/python -m benchmarks --corpus "$(CORPUS)" --long "$(LONG)"

@@ -9,9 +9,10 @@ from parlai.core.opt import Opt
 from parlai.core.worlds import create_task
 from parlai.scripts.train_model import setup_args
 
-from benchmarks.models import BLENDERBOT_90M, CONTEXT_TOKENS, ours, stock
+from benchmarks.models import BART_BASE, CONTEXT_TOKENS, ours, stock
 from benchmarks.replies import PRECISIONS
 from benchmarks.timing import medians, show
+from parlai_internal.nn.kernels import has_bf16_kernels
 
 _TRAINING_BATCH = 12
 _EVALUATED = 64
@@ -29,16 +30,16 @@ def training_world(corpus: Path, *flags: str, **options: Any) -> Any:
 
 
 def training(model: str, corpus: Path) -> None:
-    """Both are dealt the same examples."""
-    peer = training_world(
-        corpus, "-m", "transformer/generator", "--init-model", model, **BLENDERBOT_90M, dict_file=f"{model}.dict"
-    )
-    worlds = {"stock ParlAI, fp32, no past": peer}
-    for name, label in (("blenderbot", "no past"), ("haht", "HAHT")):
-        world = training_world(corpus, "-m", f"internal:{name}", "--backbone", model)
-        agent = world.world.get_model_agent()
-        worlds[f"{label}, {agent.core.precision.of(agent.model, training=True)}"] = world
-    show(f"Training step, {_TRAINING_BATCH} examples", medians({k: v.parley for k, v in worlds.items()}, 9))
+    """With the shipped HAHT's settings. All are dealt the same examples, and stock ParlAI has only fp32 on a CPU."""
+    shipped = {"text_truncate": 96, "label_truncate": 64, "group_size": 6, "summaries": "none"}
+    stock_flags = "-m", "transformer/generator", "--init-model", model
+    worlds = {
+        "stock ParlAI, no past": training_world(corpus, *stock_flags, **BART_BASE | shipped, dict_file=f"{model}.dict")
+    }
+    for precision in ("fp32", "bf16") if has_bf16_kernels() else ("fp32",):
+        flags = f"-o haht/best --lora-rank 16 --dropout 0 --precision {precision}".split()
+        worlds[f"HAHT, {precision}"] = training_world(corpus, *flags, "--backbone", model, **shipped)
+    show(f"Training step, {_TRAINING_BATCH} examples", medians({k: v.parley for k, v in worlds.items()}, 7))
 
 
 def _evaluate(agent: Any, corpus: Path, batch_size: int) -> None:

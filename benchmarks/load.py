@@ -6,11 +6,12 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 
 from benchmarks.servers import Server, fill, serving
-from benchmarks.timing import medians
+from benchmarks.timing import medians, show
 from benchmarks.waiting import bystanders, endpoint_crowd, raters
 
 _REPLIES_OF_24_TOKENS = "--inference beam --beam-size 1 --beam-min-length 24 --label-truncate 24"
@@ -33,15 +34,25 @@ def crowd(model: list[str], scratch: Path) -> None:
     print(f"50 users at once: {sum(map(len, heard.values()))} turns, each in its own user's memory.")
 
 
-def throughput(model: list[str], scratch: Path) -> None:
-    with serving(model, scratch / "throughput.db") as server:
+def users(name: str, scratch: Path) -> None:
+    """Rows of `python -m benchmarks`, for a saved model."""
+    memory = fill(scratch / "users.db", {"old": 300} | {f"u{number}": 4 for number in range(32)})
+    with serving(["-mf", name, *_REPLIES_OF_24_TOKENS.split()], memory) as server:
 
         def new_users(count: int) -> object:
-            return _together(server, [f"u{random.randrange(10**9)}" for _ in range(count)], 4)
+            return _together(server, [f"new{random.randrange(10**9)}" for _ in range(count)], 4)
 
-        seconds = medians({"one": lambda: new_users(1), "eight": lambda: new_users(8)}, rounds=5)
-    one, eight = 4 / seconds["one"], 32 / seconds["eight"]
-    print(f"Replies a second: {one:.2f} for one user, {eight:.2f} for eight, {eight / one:.2f}x.")
+        seconds = medians({"one": lambda: new_users(1), "eight": lambda: new_users(8)}, rounds=2)
+        one, eight = 4 / seconds["one"], 32 / seconds["eight"]
+        print(f"| Replies a second | One user: {one:.2f} | Eight: {eight:.2f} | {eight / one:.2f}x |")
+        server.say("u0")
+        after = medians({user: partial(server.say, user) for user in ("u1", "old")}, rounds=1, warm_ups=0)
+        show("The first reply after an import", {"4 sessions": after["u1"], "300 sessions": after["old"]})
+        sizes = []
+        for start in (0, 16):
+            _together(server, [f"u{number}" for number in range(start, start + 16)], 1)
+            sizes.append(server.gigabytes())
+        print(f"| The server's memory | 16 users at once: {sizes[0]:.2f} GB | 16 more: {sizes[1]:.2f} GB | |")
 
 
 def kills(model: list[str], scratch: Path) -> None:
@@ -88,7 +99,7 @@ def size(model: list[str], scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (crowd, throughput, kills, size)}
+    parts = {part.__name__: part for part in (crowd, kills, size)}
     with_an_endpoint = {part.__name__: part for part in (bystanders, raters, endpoint_crowd)}
     names = [*parts, *with_an_endpoint]
     parser = argparse.ArgumentParser("python -m benchmarks.load", description=__doc__)

@@ -35,6 +35,7 @@ BLENDERBOT_90M: dict[str, Any] = {
     "dropout": 0.1,
     "dict_lower": True,
 }
+BART_BASE = BLENDERBOT_90M | {"n_layers": 6, "n_heads": 12, "embedding_size": 768, "ffn_size": 3072, "dropout": 0.0}
 
 
 def read_conversations(path: Path, scratch: Path) -> list[Conversation]:
@@ -42,8 +43,8 @@ def read_conversations(path: Path, scratch: Path) -> list[Conversation]:
     return [corpus.read(position) for position in range(corpus.sessions["conversation"].max() + 1)]
 
 
-def save_90m_shape(path: Path, conversations: list[Conversation]) -> str:
-    """A stock generator of BlenderBot 90M's size, with random weights and the corpus's words as its tokens."""
+def save_shape(path: Path, shape: dict[str, Any], conversations: list[Conversation]) -> str:
+    """A stock generator of that shape, with random weights and the corpus's words as its tokens."""
     turns = (turn for one in conversations for session in one.sessions for turn in session.turns)
     words = Counter(
         word for turn in turns for word in DictionaryAgent.re_tokenize(f"user: assistant: {turn.text}".lower())
@@ -52,7 +53,7 @@ def save_90m_shape(path: Path, conversations: list[Conversation]) -> str:
     tokens = [*known, *(f"unused{number}" for number in range(_VOCABULARY))][: _VOCABULARY - 4]
     path.with_name("words").write_text("".join(f"{token}\t1\n" for token in tokens), "utf-8")
     torch.manual_seed(0)
-    model: Any = open_agent(model="transformer/generator", dict_file=str(path.with_name("words")), **BLENDERBOT_90M)
+    model: Any = open_agent(model="transformer/generator", dict_file=str(path.with_name("words")), **shape)
     model.save(str(path))
     return str(path)
 

@@ -29,6 +29,7 @@ _NOT_SAVED = {
 _PACKED = {
     *("lora_rank", "dropout", "end_targets", "inference", "temperature", "topk", "topp", "beam_delay"),
     *("beam_size", "beam_min_length", "beam_block_ngram", "beam_context_block_ngram", "beam_length_penalty"),
+    "beam_block_full_context",
 }
 
 

@@ -115,6 +115,18 @@ class ServedLlm:
         with self._explained((Exception,)), stream:
             return json.loads(stream.response.read())
 
+    def continuation(self, tokens: Sequence[int], fields: Json) -> Iterator[str]:
+        """The text so far, each time that it grows."""
+        with self._explained():
+            stream = self._client.completions.create(model=self.name, prompt=tokens, stream=True, extra_body=fields)
+        text, has_ended = "", False
+        with stream, self._explained((KeyError, TypeError, ValueError)):
+            for choice in (choice for chunk in self._chunks(stream) for choice in chunk["choices"]):
+                has_ended = has_ended or bool(choice.get("finish_reason"))
+                yield (text := text + choice["text"])
+            if not has_ended:
+                raise ValueError("its reply broke off")
+
     def flags(self, texts: Sequence[str]) -> bool:
         """Whether the endpoint's moderation objects to any of them."""
         with self._explained():

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from parlai_internal.console import printable, say
 from parlai_internal.conversations import Conversation
-from parlai_internal.conversations.logs.files import read_contents
 from parlai_internal.conversations.logs.options import LogOptions
 from parlai_internal.conversations.native import to_line
 from parlai_internal.errors import UserError
@@ -121,6 +120,8 @@ def export(location: str | None, user: str | None, file: str | None) -> None:
 
 
 def import_file(location: str | None, user: str | None, file: str, time_zone: str | None, options: LogOptions) -> None:
+    from parlai_internal.conversations.logs.files import read_contents
+
     # All of it is read before any is stored, so that a bad line changes nothing.
     contents = read_contents(Path(file), options)
     conversations = _for_user([contents.read(number) for number in range(len(contents.ids))], user, file)

@@ -21,15 +21,19 @@ def search_memory(store: MemoryStore, search: Search, memory: Memory, query: str
     return search.best(memory.local_sessions(), query, top, memory.name_of(False))
 
 
-def embed_turns(store: MemoryStore, search: Search, user: str, wanted: Sequence[StoredTurn]) -> None:
-    """Afterwards each has a vector, both in the database and in the search's cache."""
+def embed_turns(
+    store: MemoryStore, search: Search, user: str, wanted: Sequence[StoredTurn], most: int | None = None
+) -> None:
+    """Afterwards each has a vector, in the database and in the search's cache, or else the `most` newest do."""
     if not search.embeds or not wanted:
         return
     with store.database.transaction(user) as connection:
         stored = set(connection.scalars(_stored(user, vectors.c.turn_id)))
     load_vectors(store, search, user, [turn for turn in wanted if turn.id in stored])
+    lacking = [turn for turn in reversed(wanted) if turn.id not in stored]
+    search.put_off([turn.text for turn in lacking[most:]] if most else [])
     # Texts of one length need no padding.
-    lacking = sorted((turn for turn in wanted if turn.id not in stored), key=lambda turn: len(turn.text))
+    lacking = sorted(lacking[:most], key=lambda turn: len(turn.text))
     for start in range(0, len(lacking), _TURNS_AT_ONCE):
         _store_vectors(store, search, user, lacking[start : start + _TURNS_AT_ONCE])
 

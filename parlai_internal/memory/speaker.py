@@ -18,6 +18,9 @@ from parlai_internal.retrieval.search import Search
 
 INSTEAD_OF_OFFENCE = "Let's talk about something else."
 
+# After a long import, a reply waits only for this many turns to be embedded.
+_EMBEDDED_FOR_A_REPLY = 256
+
 # Weights, caches and tokenizers are shared by every chat on a model.
 _MODEL_IN_USE = threading.RLock()
 
@@ -59,9 +62,9 @@ class Speaker:
         return self.answer_all([question])[0]
 
     def embed_past(self, memory: Memory) -> None:
-        """For a model that searches. After an import this is slow, so the asker does it, and the model stays free."""
+        """For a model that searches. The asker does it, so that the model stays free."""
         if self._models_search:
-            embed_turns(self._store, self._models_search, memory.user, _past_turns(memory))
+            embed_turns(self._store, self._models_search, memory.user, _past_turns(memory), _EMBEDDED_FOR_A_REPLY)
 
     def answer_all(self, questions: Sequence[Question]) -> list[Answer]:
         """They are written together, and so have the same settings."""

@@ -35,7 +35,10 @@ class Outcome(NamedTuple):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ComposedModel(Model):
-    """`own_prompts` stands in for the retriever and the layout's `prompt`, and may build on `lay_out`."""
+    """`own_prompts` stands in for the retriever and the layout's `prompt`, and may build on `lay_out`.
+
+    `own_writer` stands in for the network's `generate`.
+    """
 
     name: str
     kind: Kind
@@ -46,6 +49,7 @@ class ComposedModel(Model):
     precision: Precision
     reads_summaries: bool = True
     own_prompts: Callable[[Sequence[DialogueState]], list[Prompt]] | None = None
+    own_writer: Callable[[Encoded, SearchSettings], list[list[Hypothesis]]] | None = None
 
     def lay_out(self, states: Sequence[DialogueState]) -> list[Prompt]:
         self.retriever.prepare(states)
@@ -79,7 +83,7 @@ class ComposedModel(Model):
             if targets is not None:
                 outcome = self._scored(outcome, encoded, targets)
             if search is not None:
-                found = self.network.generate(encoded, search)
+                found = (self.own_writer or self.network.generate)(encoded, search)
                 # A network that retrieves for itself lists all that it read.
                 listed = (one.retrieved[:LISTED] or own for one, own in zip(prompts, encoded.retrieved(), strict=True))
                 pairs = zip(found, listed, strict=True)

@@ -63,6 +63,7 @@ class Search:
         self.embeds, self._reranks = retriever != "lexical", retriever == "reranked"
         self._indexes: LRUCache[object, Index] = LRUCache(_CACHED_TURNS, lambda one: min(len(one.turns), _CACHED_TURNS))
         self._vectors: LRUCache[str, np.ndarray] = LRUCache(_CACHED_TURNS)
+        self._put_off: LRUCache[str, None] = LRUCache(_CACHED_TURNS)
         self._query_vector = lru_cache(_CACHED_QUERIES)(self._embed_query)
         self._lock = threading.RLock()
 
@@ -98,9 +99,25 @@ class Search:
         query = read_query(text, index.speakers, asker or (USER if USER in index.speakers else index.speakers[0]))
         if not self.embeds:
             return index, query, index.signs(query, None)
-        if index.vectors is None:
-            index.vectors = np.stack(self.vectors([turn.text for turn in index.turns])).astype(np.float32)
-        return index, query, index.signs(query, index.vectors @ self._query_vector(query.as_said))
+        return index, query, index.signs(query, self._similarities(index, self._query_vector(query.as_said)))
+
+    def _similarities(self, index: Index, query: np.ndarray) -> np.ndarray | None:
+        """A turn that is put off counts as average."""
+        if index.vectors is not None:
+            return _products(index.vectors, query)
+        ready = [n for n, turn in enumerate(index.turns) if self.knows(turn.text) or turn.text not in self._put_off]
+        if not ready:
+            return None
+        vectors = np.stack(self.vectors([index.turns[number].text for number in ready])).astype(np.float32)
+        index.vectors, known = vectors if len(ready) == len(index.turns) else None, _products(vectors, query)
+        similarities = np.full(len(index.turns), known.mean())
+        similarities[ready] = known
+        return similarities
+
+    def put_off(self, texts: Sequence[str]) -> None:
+        """Until they are embedded, a search goes by their words alone."""
+        with self._lock:
+            self._put_off.update(dict.fromkeys(texts))
 
     def _embed_query(self, text: str) -> np.ndarray:
         from parlai_internal.retrieval.encoders import embed
@@ -136,8 +153,14 @@ class Search:
         with self._lock:
             self._indexes.clear()
             self._vectors.clear()
+            self._put_off.clear()
             self._query_vector.cache_clear()
             stem.cache_clear()
+
+
+def _products(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """Not by `@`: BLAS's threads would go on spinning, on the cores that the reply needs."""
+    return np.einsum("nd,d->n", vectors, query)
 
 
 def check_retriever(name: str) -> str:

@@ -38,7 +38,7 @@ class Interactive(stock.Interactive):
         if uses_our_model(opt):
             with quiet_unless(opt["verbose"]):
                 return self._chat()
-        for flag in ("user", "memory", "filter", "time_zone"):
+        for flag in ("user", "memory", "filter", "time_zone", "endpoint", "llm"):
             if opt[flag] is not None:
                 typed = f"--{flag.replace('_', '-')}"
                 raise UserError(f"{typed} needs one of this package's models. To start from this one, use --backbone.")

@@ -10,7 +10,7 @@ import pytest
 from parlai_internal.api import UserChat
 from parlai_internal.conversations import Reply
 from parlai_internal.conversations.values import Retrieved
-from parlai_internal.memory import searching
+from parlai_internal.memory import searching, speaker
 from parlai_internal.memory.attribution import source_of
 from parlai_internal.memory.records import Memory, StoredSession, StoredTurn
 from parlai_internal.retrieval import Passage, encoders
@@ -140,3 +140,17 @@ def test_a_first_reply_after_an_import_holds_up_no_other_user(embed, is_remote, 
         finally:
             go.set()
         assert slow.result()["retrieved"] and len(embed.turns()) == 41
+
+
+def test_after_a_long_import_each_reply_embeds_only_the_newest_turns_that_are_left(embed, bart, tmp_path):
+    model = agent("recall", bart, retriever="hybrid", label_truncate=2).core
+    with mock.patch.object(speaker, "_EMBEDDED_FOR_A_REPLY", 4), UserChat(model, "ana", tmp_path / "m.db") as chat:
+        for text in ("My goat is called Bess.", *(f"Note {number}." for number in range(13))):
+            chat.add(text)
+        chat.end_session()
+        assert chat.reply("What is my goat called?").retrieved[0].text == "My goat is called Bess."
+        assert sorted(embed.turns()) == sorted(f"passage: Note {number}." for number in range(9, 13))
+        chat.reply("And my note?")
+        assert len(embed.turns()) == 8
+        chat.search("goat")
+        assert "passage: My goat is called Bess." in embed.turns() and len(embed.turns()) == len(set(embed.turns()))

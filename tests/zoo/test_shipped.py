@@ -1,5 +1,6 @@
 import json
 import shutil
+from unittest import mock
 
 import pytest
 import safetensors
@@ -7,6 +8,7 @@ import safetensors
 from parlai_internal import api
 from parlai_internal.compat import shipped
 from parlai_internal.errors import UserError
+from parlai_internal.models.composed import ComposedModel
 from tests.helpers import agent, losses, parlai, unsettle, varied_states
 
 NAME = "zoo:internal/recall/model"
@@ -72,5 +74,24 @@ def test_only_an_adapter_is_packed(bart, tmp_path):
 
 def test_a_rebot_is_not_packed_without_its_summariser(bart, t5, tmp_path):
     agent("rebot", bart, lora_rank=2, summarizer=str(t5)).save(str(tmp_path / "rebot"))
-    with pytest.raises(UserError, match="summariser would be left out"):
+    with pytest.raises(UserError, match="summariser cannot be packed"):
         parlai("export --pack true -mf", tmp_path / "rebot", "--out", tmp_path / "out")
+
+
+def test_a_packed_rebot_brings_its_summariser(bart, t5, tmp_path, monkeypatch):
+    summarizer = unsettle(agent("rebot_summarizer", t5, lora_rank=2))
+    summarizer.save(str(tmp_path / "summarizer"))
+    agent("rebot", bart, lora_rank=2, summarizer=str(tmp_path / "summarizer")).save(str(tmp_path / "rebot"))
+    parlai("export --pack true -mf", tmp_path / "rebot", "--out", tmp_path / "zoo" / "rebot")
+    monkeypatch.setattr(shipped, "SHIPPED", tmp_path / "zoo")
+    state = varied_states()[1]
+    parlai("train_model --init-model zoo:internal/rebot/model", TASK, "-tstep 1 -bs 2 -vme 2 -mf", tmp_path / "tuned")
+    for name in ("zoo:internal/rebot/model", tmp_path / "tuned"):
+        assert api.load_model(name).summarize(state) == summarizer.core.reply([state])[0].text
+
+
+def test_a_chat_with_no_model_named_uses_the_shipped_one(zoo, capsys):
+    with mock.patch.object(ComposedModel, "answer", autospec=True, side_effect=ComposedModel.answer) as answer:
+        parlai("interactive --past-tokens 61", stdin="Hello\n")
+    model = answer.call_args.args[0]
+    assert (model.name, model.layout.past_room, model.search.max_length) == ("recall", 61, 4)

@@ -94,6 +94,8 @@ class RebotAgent(MultiSessionAgent):
         super().save(path, resumable=resumable)
 
     def pack(self, path: str) -> None:
-        if self.summarizer:
-            raise UserError("A ReBot with a summariser cannot be packed, since the summariser would be left out.")
+        if self.summarizer and self.opt["lora_rank"]:
+            if not self.summarizer.opt["lora_rank"]:
+                raise UserError("Its summariser cannot be packed, since it was not trained with --lora-rank.")
+            self.summarizer.pack(f"{path}.summarizer")
         super().pack(path)

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from parlai_internal.nn.engine.graph import Call, Program
 from parlai_internal.nn.engine.llama import head_size, write_llama
+from parlai_internal.nn.engine.program import Call, Program
 from parlai_internal.nn.engine.rotation import rotated
 from parlai_internal.nn.engine.slots import Slots
 from parlai_internal.nn.network import Written

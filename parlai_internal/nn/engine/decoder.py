@@ -1,14 +1,17 @@
 """One step of ParlAI's decoder, and its output layer, as a graph."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from parlai_internal.nn.engine.graph import Call, Graph, Program
+from parlai_internal.nn.engine.program import Call, Program
 from parlai_internal.nn.kernels import matrix_of
 from parlai_internal.nn.reply_cache import ReplyCache
 from parlai_internal.zoo.shapes import TransformerShape
+
+if TYPE_CHECKING:
+    from parlai_internal.nn.engine.graph import Graph
 
 _ACTIVATIONS = {"gelu": "Gelu", "relu": "Relu"}
 _HIDDEN = -1e9
@@ -23,7 +26,7 @@ def decoder_program(decoder: Any, shape: TransformerShape) -> Program:
     return Program(lambda graph: _write(graph, decoder, shape))
 
 
-def _write(graph: Graph, decoder: Any, shape: TransformerShape) -> None:
+def _write(graph: "Graph", decoder: Any, shape: TransformerShape) -> None:
     """From `embedded` [hypotheses, 1, D] to `hidden` and `logits`. `by_example` is the shape [examples, beams, D]."""
     places = graph.input("last_places", torch.int32), graph.input("longest", torch.int32)
     by_example, bias = graph.input("by_example", torch.int64), graph.input("source_bias")

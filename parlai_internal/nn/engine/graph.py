@@ -1,7 +1,6 @@
-"""Writing an ONNX graph whose linear layers are in int8, and running it on torch's own tensors."""
+"""Writing an ONNX graph whose linear layers are in int8."""
 
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,12 +10,11 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
-from parlai_internal.nn.heap import release_free_memory
+from parlai_internal.nn.engine.program import NUMPY_TYPES
 from parlai_internal.nn.kernels import LARGEST, ZERO_POINT, in_int8
 
 _CONTRIBUTED = "com.microsoft"
 _IN_CONTRIBUTED = {"MatMulIntegerToFloat", "GroupQueryAttention", "MultiHeadAttention", "QuickGelu", "Gelu"}
-_NUMPY_TYPES = {torch.float32: np.float32, torch.int32: np.int32, torch.int64: np.int64}
 # Weights are mapped from their file, which must happen at multiples of this.
 _PAGE = 65536
 
@@ -36,7 +34,7 @@ class Graph:
         return f"v{next(self._numbers)}"
 
     def input(self, name: str, dtype: torch.dtype = torch.float32) -> str:
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(_NUMPY_TYPES[dtype]))
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(NUMPY_TYPES[dtype]))
         self._inputs.append(helper.make_tensor_value_info(name, kind, None))
         return name
 
@@ -97,47 +95,3 @@ class Graph:
         graph = helper.make_graph(self._nodes, "step", self._inputs, self._outputs, self._constants)
         sets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIBUTED, 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString()
-
-
-class Program:
-    """A graph, ready to run."""
-
-    def __init__(self, write: Callable[[Graph], None]) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-        # Shapes differ at every call, and between calls torch needs the cores.
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, torch.no_grad():
-            with Path(folder, "weights").open("wb") as weights:
-                write(graph := Graph(weights))
-            (path := Path(folder, "graph.onnx")).write_bytes(graph.serialized())
-            release_free_memory()
-            self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-        release_free_memory()
-
-    def bound(self, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> "Call":
-        return Call(self._session).bind(inputs, outputs)
-
-
-class Call:
-    """Tensors stay bound from one run to the next, and are read and written where they are."""
-
-    def __init__(self, session: Any) -> None:
-        self._session, self._binding = session, session.io_binding()
-        self._alive: dict[str, Tensor] = {}
-
-    def bind(self, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> "Call":
-        for bind, tensors in ((self._binding.bind_input, inputs), (self._binding.bind_output, outputs)):
-            for name, tensor in tensors.items():
-                assert tensor.is_contiguous()
-                self._alive[name] = tensor
-                bind(name, "cpu", 0, _NUMPY_TYPES[tensor.dtype], tensor.shape, tensor.data_ptr())
-        return self
-
-    def run(self, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> None:
-        self._session.run_with_iobinding(self.bind(inputs, outputs)._binding)

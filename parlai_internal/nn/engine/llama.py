@@ -4,15 +4,17 @@ Its states are kept rotated throughout. The rotations are folded into the weight
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from parlai_internal.nn.engine.graph import Graph
 from parlai_internal.nn.engine.rotation import flat_rotation, in_blocks, largest_factor, rotated
 from parlai_internal.nn.heap import page_out
 from parlai_internal.zoo.causal import LLAMA_FAMILY
+
+if TYPE_CHECKING:
+    from parlai_internal.nn.engine.graph import Graph
 
 # Those whose frequencies are fixed, and all in `inv_freq`.
 _ROTARY_KINDS = ("default", "llama3")
@@ -37,7 +39,7 @@ def head_size(config: Any) -> int:
     return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
 
 
-def write_llama(graph: Graph, lm: Any) -> None:
+def write_llama(graph: "Graph", lm: Any) -> None:
     """From `embedded` [B, T, D] to `logits` [B, n, V] and `normed` [B, n, D], at the n `wanted` of the T places."""
     config, size = lm.config, head_size(lm.config)
     frequencies = next(buffer for name, buffer in lm.named_buffers() if name.endswith("inv_freq"))
