@@ -32,7 +32,7 @@ def test_a_version_1_run_resumes_as_it_would_have(tmp_path):
     assert last["ppl"] == pytest.approx(EXPECTED["recall"]["ppl_at_step_34"], rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["model", "adapter"])
+@pytest.mark.parametrize("name", ["model", "adapter", "packed"])
 def test_a_version_2_model_gives_the_losses_it_gave(name):
     folder = FIXTURES / "models-v2"
     model = load(folder / name, backbone=str(folder / "model"))
