@@ -23,7 +23,7 @@ from parlai_internal.retrieval.search import Search
 from parlai_internal.zoo.hub import quiet_transformers
 
 _PAST_SESSIONS, _REPLIES = 30, 10
-_EXACTLY = {"inference": "beam", "beam_size": 1, "beam_min_length": REPLY_TOKENS, "label_truncate": REPLY_TOKENS}
+_EXACTLY: dict[str, Any] = {"inference": "beam", "beam_min_length": REPLY_TOKENS, "label_truncate": REPLY_TOKENS}
 _ROUNDS = 3
 _SCORED = 200
 

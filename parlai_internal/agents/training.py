@@ -198,11 +198,10 @@ class ResumableTrainLoop(TrainLoop):
                 if _anywhere(self.save_time.time() > self.save_every_n_secs):
                     self.save_model(".checkpoint")
                     self.save_time.reset()
-            stopped_by = [number for signals in gather(self._signals) for number in signals]
-            if not stopped_by and self._train_steps != self._last_valid_steps:
+            if not _anywhere(self._signals) and self._train_steps != self._last_valid_steps:
                 self.validate()
             self.save_model(".checkpoint")
-        if stopped_by:
+        if stopped_by := [number for signals in gather(self._signals) for number in signals]:
             say(f"Stopped and saved at step {self._train_steps:,}. The same command goes on from there.")
             raise SystemExit(128 + stopped_by[0])
 

@@ -103,5 +103,5 @@ class Slots:
             held = layer[:, one, :, own].clone()
             layer[:, one, :, others] = layer[:, other, :, others]
             layer[:, other, :, own] = held
-        for values in (self.tokens, self._last_used):
-            values[one], values[other] = values[other], values[one]  # type: ignore[call-overload]
+        self.tokens[one], self.tokens[other] = self.tokens[other], self.tokens[one]
+        self._last_used[one], self._last_used[other] = self._last_used[other], self._last_used[one]
