@@ -33,12 +33,15 @@ use() {
     cd "$1"
     export XDG_DATA_HOME="$PWD"
     parlai display_data -t internal:sample -n 1 | grep "model-written"
-    # The first format fixture is a whole tiny model, so nothing is downloaded.
+    # The first format fixture is a whole tiny model.
     parlai train_model -o haht/paper --backbone "$repository/tests/fixtures/checkpoint-v1/model" \
         -t internal:sample --max-conversations 4 --max-train-steps 2 --label-truncate 8 -mf haht/model
     parlai compare --models haht/model -t internal:sample --max-conversations 4 --out report >/dev/null
     grep -q "image/svg" report/report.html
     printf 'Hello\n/new 3 days\nHello again\n' | parlai interactive -mf haht/model -o decode/beam --user ana | grep "Session 2"
+    for model in recall haht rebot; do
+        echo Hello | parlai interactive -mf "zoo:internal/$model/model" >/dev/null
+    done
     parlai memory export --user ana | grep -q "Hello again"
     serves /static/chat.js serve -mf haht/model
     serves /api/about human_eval serve --study "$repository/recipes/studies/demo.yaml"

@@ -1,28 +1,35 @@
-"""`make demo`: train recall and HAHT on the sample, compare them, and hold a chat of two sessions."""
+"""`make demo`: chat with the shipped model, then briefly tune it and the shipped HAHT, and compare them."""
 
-import gc
 import shlex
 import subprocess
 import sys
-from contextlib import redirect_stdout
+from datetime import datetime
+from multiprocessing import get_context
 from pathlib import Path
-
-from parlai.core.params import ParlaiParser
-
-from parlai_internal import compat
-from parlai_internal.api import DialogueState, Gap, UserError, load_model
-from parlai_internal.zoo.backbones import DEFAULT_BACKBONE, load_backbone
 
 OUT = Path("runs/demo")
 MODELS = {"recall": OUT / "model", "haht": OUT / "haht" / "model"}
 PARLAI = Path(sys.executable).with_name("parlai")
-TASK = "-t internal:sample --speakers second"
-TRAINING = "-bs 9 --group-size 9 -lr 1e-4 --warmup-updates 5 --lr-scheduler linear --max-train-steps 110 -vme 90"
+TASK = "-t internal:sample --speakers second --sessions 2,3"
+# By the clock, so that a slow machine takes no longer.
+TRAINING = "-bs 4 --group-size 4 -lr 2e-4 --lr-scheduler none --max-train-time 25 -vme 4"
+COMPARING = "--max-conversations 4 --max-targets 12 --max-replies 4 --recall-pairs 0"
 
-# The sample knows both animals, but has neither line of this first session.
-FIRST_SESSION = ("Hi there!", "I came home with a {} yesterday.")
-SECOND_SESSION = ("Hello again!", "Do you remember what pet I have?")
-OWN_PET, OTHER_PET = "rabbit", "horse"
+# Each session's time, and the user's turns.
+CHAT = {
+    datetime(2027, 3, 6, 18): (
+        "Hi! I came home with a rabbit yesterday. Her name is Clover.",
+        "I live in Leeds, and my brother Tom lives in Cardiff.",
+    ),
+    datetime(2027, 3, 20, 18): ("Hello again!", "She's fine. Big news: I've moved to Bristol!"),
+    datetime(2027, 4, 17, 18): (
+        "What is my rabbit called?",
+        "When did I get her?",
+        "Where do I live?",
+        "And where does Tom live?",
+        "What is my favourite film?",
+    ),
+}
 
 
 def parlai(arguments: str) -> None:
@@ -31,54 +38,38 @@ def parlai(arguments: str) -> None:
         raise SystemExit(status)
 
 
-def reachable_backbone() -> str:
-    print("Fetching BlenderBot 90M.", flush=True)
+def chat() -> None:
+    from parlai_internal.api import DialogueState, Gap, Session, UserError, load_model
+
     try:
-        # ParlAI's download prints a page of ASCII art.
-        with redirect_stdout(None):
-            load_backbone(DEFAULT_BACKBONE, ParlaiParser().parse_args([])["datapath"])
-    except UserError:
-        print("BlenderBot 90M could not be downloaded, so the demo starts from facebook/bart-base.", flush=True)
-        return "facebook/bart-base"
-    return DEFAULT_BACKBONE
-
-
-def show_chat(name: str, path: Path) -> None:
-    model = load_model(path)
-
-    def answered(state: DialogueState) -> DialogueState:
-        return state.with_turn(state.speaker, model.reply([state])[0].text)
-
-    def after_first_session(pet: str) -> DialogueState:
-        state = DialogueState()
-        for line in FIRST_SESSION:
-            state = answered(state.with_turn("A", line.format(pet)))
-        return state.next_session(Gap("a few days"))
-
-    state, swapped = after_first_session(OWN_PET), after_first_session(OTHER_PET)
-    print(f"\nSession 1, with {name}")
-    for speaker, text in state.past[0].turns:
-        print(f"  {'Bot' if speaker == state.speaker else 'You'}: {text}")
-    print(f"Session 2, a few days later. In the swapped past, you came home with a {OTHER_PET}.")
-    for line in SECOND_SESSION:
-        asked = state.with_turn("A", line)
-        state, otherwise = answered(asked), answered(asked._replace(past=swapped.past))
-        print(f"  You: {line}\n  Bot: {state.turns[-1].text:<44} | swapped past: {otherwise.turns[-1].text}")
+        model = load_model("zoo:internal/recall/model", interactive_mode=True)
+        past: tuple[Session, ...] = ()
+        for time, lines in CHAT.items():
+            gap = Gap.of((time - list(CHAT)[len(past) - 1]).total_seconds()) if past else None
+            state = DialogueState(past, gap=gap, time=time.isoformat())
+            print(f"Session {len(past) + 1}, {time.day} {time:%B}")
+            for line in lines:
+                state = state.with_turn("A", line)
+                state = state.with_turn(state.speaker, model.reply([state])[0].text)
+                print(f"  You: {line}\n  Bot: {state.turns[-1].text}", flush=True)
+            past += (Session(state.turns, gap, times=(time.isoformat(),) * len(state.turns)),)
+    except UserError as error:
+        raise SystemExit(str(error)) from None
 
 
 def main() -> None:
-    compat.install()
-    training = f"--backbone {reachable_backbone()} {TASK} {TRAINING}"
-    # Frees the trial weights, and closes the progress bar that a failed download leaves open.
-    gc.collect()
+    print("A chat with the shipped model. Its backbone is downloaded the first time.\n", flush=True)
+    # In a process of its own, whose memory is free again before the training.
+    (process := get_context("spawn").Process(target=chat)).start()
+    process.join()
+    if process.exitcode:
+        raise SystemExit(process.exitcode)
     for name, path in MODELS.items():
-        parlai(f"train_model -m {name} -mf {path} {training}")
+        parlai(f"train_model --init-model zoo:internal/{name}/model -mf {path} {TASK} {TRAINING}")
     named = ",".join(f"{name}={path}" for name, path in MODELS.items())
-    parlai(f"compare --models {named} {TASK} --sessions 2,3 --max-replies 60 --out {OUT / 'report'}")
-    for name, path in reversed(MODELS.items()):
-        show_chat(name, path)
-    print(f"\nThe report is {OUT / 'report' / 'report.html'}. To chat with recall:")
-    print(f"  .venv/bin/parlai interactive -mf {MODELS['recall']}")
+    parlai(f"compare --models {named} {TASK} {COMPARING} --out {OUT / 'report'}")
+    print(f"\nThe report is {OUT / 'report' / 'report.html'}. To chat with the shipped model:")
+    print("  .venv/bin/parlai interactive --user YOUR_NAME")
 
 
 if __name__ == "__main__":

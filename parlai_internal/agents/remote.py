@@ -20,7 +20,8 @@ def write_at(model: ComposedModel, endpoint: str, name: str | None) -> None:
         raise UserError("--endpoint needs a decoder-only model with no layers of its own that does not end sessions.")
     blocks = search.block_ngram > 0 or search.context_block_ngram > 0 or search.blocked_phrases
     if search.method not in ("greedy", "nucleus", "topk") or search.beam_size > 1 or search.min_length > 1 or blocks:
-        raise UserError("--endpoint decodes with --inference greedy, nucleus or topk, and takes no --beam options.")
+        cure = " Give --beam-block-ngram -1." * (search.block_ngram > 0)
+        raise UserError(f"--endpoint decodes by greedy, nucleus or topk, and takes no --beam options.{cure}")
     if model.precision.asked != "auto":
         raise UserError("--precision does not apply with --endpoint. The server chooses.")
     if not name:

@@ -44,7 +44,8 @@ def test_every_kernel_applies_the_adapter(backbone, name):
 @each_model
 def test_only_what_trained_is_saved_and_it_can_be_merged(tmp_path, backbone, name):
     task = TASK.replace("sample", "sample:summary") if "summarizer" in name else TASK
-    path = train(tmp_path / "model", backbone, task, "-m", name, "--lora-rank 2 -tstep 3 -vme 4 --sessions 2")
+    flags = "--lora-rank 2 -tstep 3 -vme 4 --sessions 2" + " --retriever lexical" * (name == "recall")
+    path = train(tmp_path / "model", backbone, task, "-m", name, flags)
     saved, model = torch.load(path), load(path)
     frozen = {key for key, weight in model.model.named_parameters() if not weight.requires_grad}
     assert frozen and not frozen & set(saved["model"]) and saved["backbone"]["name"] == str(backbone)

@@ -152,9 +152,10 @@ def small_readers(causal):
 texts = st.lists(st.sampled_from([*CONTROL, "<|im_", "end|>", "\n", "a goat " * 40]) | st.text(max_size=9)).map("".join)
 turns = st.lists(st.builds(Turn, st.sampled_from("AB"), texts), max_size=4).map(tuple)
 gaps = st.none() | texts.map(Gap)
+sessions = st.builds(Session, turns, gaps, st.none() | texts, times=st.just(()))
 
 
-@given(st.lists(st.builds(Session, turns, gaps, st.none() | texts), max_size=3).map(tuple), turns, gaps, texts)
+@given(st.lists(sessions, max_size=3).map(tuple), turns, gaps, texts)
 def test_any_conversation_fits_and_no_text_becomes_a_control_token(small_readers, past, now, gap, text):
     for model in small_readers:
         (prompt,) = model.prompts([DialogueState(past, now, "B", gap, text)])
