@@ -15,6 +15,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.nn import block_attention
 from parlai_internal.nn.engine.causal import CausalEngine, EngineDecoding
 from parlai_internal.nn.engine.llama import is_llama
+from parlai_internal.nn.engine.program import torch_on_one_thread
 from parlai_internal.nn.heap import release_free_memory
 from parlai_internal.nn.kernels import int8_kernels
 from parlai_internal.nn.lora import as_projections
@@ -203,7 +204,8 @@ class CausalLm(Network):
         decoding = EngineDecoding(engine, contexts, written, next_token, settings.beam_size, settings.max_length)
         if listener := settings.on_tokens:
             settings = replace(settings, on_tokens=lambda row, tokens: listener(rows[row], tokens))
-        return search(decoding, contexts, self.shape.ends[0], settings)
+        with torch_on_one_thread():
+            return search(decoding, contexts, self.shape.ends[0], settings)
 
 
 def _joined(scores: list[Scores], order: Tensor | slice = slice(None)) -> Scores:

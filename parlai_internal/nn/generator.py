@@ -1,6 +1,7 @@
 """ParlAI's encoder-decoder as a network: BlenderBot and BART."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from parlai_internal.nn.attention import GrowingReplies, WholeReplies
 from parlai_internal.nn.engine.decoder import Steps, decoder_program, fits_the_engine
+from parlai_internal.nn.engine.program import torch_on_one_thread
 from parlai_internal.nn.kernels import int8_kernels, project
 from parlai_internal.nn.network import LOOK_BACK, Encoded, Network, Scores, Written, scores_of
 from parlai_internal.nn.network import Prompt as Prompt  # Models written outside the package import it from here.
@@ -94,19 +96,21 @@ class Generator(Network):
 
     def generate(self, encoded: EncoderStates, settings: SearchSettings) -> list[list[Hypothesis]]:
         contexts = [prompt.context for prompt in encoded.prompts]
-        return search(_Decoding(self, encoded), contexts, self.tokenizer.end, settings)
+        decoding = _Decoding(self, encoded)
+        with torch_on_one_thread() if decoding.steps else nullcontext():
+            return search(decoding, contexts, self.tokenizer.end, settings)
 
 
 class _Decoding:
     """A batch of replies in the making, as the search sees it."""
 
     def __init__(self, network: Generator, encoded: EncoderStates) -> None:
-        self._network, self._encoded, self._steps = network, encoded, None
+        self._network, self._encoded, self.steps = network, encoded, None
         self._view = GrowingReplies(network.decoder.layers, encoded.states, encoded.packing)
         self._written = Written(len(encoded.prompts), network.device)
         if (kernels := int8_kernels()) and fits_the_engine(network.shape):
             program = kernels.engine(lambda: decoder_program(network.decoder, network.shape))
-            self._steps = Steps(program, network.shape.vocabulary_size)
+            self.steps = Steps(program, network.shape.vocabulary_size)
 
     def first(self) -> Tensor:
         for token in self._network.shape.decoder_start:
@@ -125,8 +129,8 @@ class _Decoding:
         decoder, view = self._network.decoder, self._view
         embedded = decoder.forward_embedding(tokens, torch.full_like(tokens, view.replies.length))
         view.replies.lengthen()
-        if self._steps:
-            return self._steps.take(embedded, view.replies, view.source, view.mask)
+        if self.steps:
+            return self.steps.take(embedded, view.replies, view.source, view.mask)
         return decoder(embedded, view), None
 
     def _log_probs(self, hidden: Tensor, projected: Tensor | None) -> Tensor:

@@ -11,8 +11,8 @@ from pathlib import Path
 from torch import Tensor
 
 _MADV_PAGEOUT, _MADV_COLLAPSE = 21, 25
-_ANONYMOUS = re.compile(r"^(\w+)-(\w+) rw-p \w+ 00:00 0 .*\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+)", re.M)
-_MOSTLY = 0.8
+_ANONYMOUS = re.compile(r"^(\w+)-(\w+) rw-p \w+ 00:00 0 ", re.M)
+_HUGE_PAGE, _MOSTLY = 2**21, 0.7
 
 
 def release_free_memory() -> None:
@@ -31,9 +31,12 @@ def page_out(weights: Iterable[Tensor]) -> None:
 
 
 def use_huge_pages() -> None:
-    """For memory that is all in use already. Reading weights through small pages can take twice as long."""
-    if sys.platform == "linux":
-        for start, end, size, resident in _ANONYMOUS.findall(Path("/proc/self/smaps").read_text(errors="replace")):
-            if int(resident) > _MOSTLY * int(size):
-                length = ctypes.c_size_t(int(end, 16) - int(start, 16))
-                ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), length, _MADV_COLLAPSE)
+    """For each stretch of memory that is all in use already. Weights are slower to read through small pages."""
+    if sys.platform != "linux":
+        return
+    libc, pages = ctypes.CDLL(None), ctypes.create_string_buffer(_HUGE_PAGE // mmap.PAGESIZE)
+    for first, end in _ANONYMOUS.findall(Path("/proc/self/maps").read_text(errors="replace")):
+        for number in range(-(-int(first, 16) // _HUGE_PAGE), int(end, 16) // _HUGE_PAGE):
+            stretch = ctypes.c_void_p(number * _HUGE_PAGE), ctypes.c_size_t(_HUGE_PAGE)
+            if libc.mincore(*stretch, pages) == 0 and pages.raw.count(1) > _MOSTLY * len(pages):
+                libc.madvise(*stretch, _MADV_COLLAPSE)

@@ -1,7 +1,8 @@
 """Running a graph on torch's own tensors."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
     from parlai_internal.nn.engine.graph import Graph
 
 NUMPY_TYPES = {torch.float32: np.float32, torch.int32: np.int32, torch.int64: np.int64}
+
+
+@contextmanager
+def torch_on_one_thread() -> Iterator[None]:
+    """Between a graph's runs. After any work, torch's other threads would spin on the cores that the next run needs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Program:
