@@ -16,16 +16,16 @@ from parlai_internal.zoo.tokenizers import Tokens
 # Attention takes memory in proportion to it.
 _TOKENS_AT_ONCE = 256
 _BYTES_EACH = 4
-_LEAST_BYTES_KEPT = 2**26
+_BYTES_KEPT_PER_WEIGHT, _LEAST_BYTES_KEPT = 0.7, 2**26
 
 
 class CausalEngine:
-    """The keys and values that it keeps take at most as much memory as its weights."""
+    """The keys and values that it keeps take less memory than its weights, however many people it answers."""
 
     def __init__(self, lm: Any) -> None:
         self._lm, self._program = lm, Program(lambda graph: write_llama(graph, lm))
         shape = lm.config.num_hidden_layers, lm.config.num_key_value_heads, head_size(lm.config)
-        kept = max(sum(weight.numel() for weight in lm.parameters()), _LEAST_BYTES_KEPT)
+        kept = max(int(_BYTES_KEPT_PER_WEIGHT * sum(weight.numel() for weight in lm.parameters())), _LEAST_BYTES_KEPT)
         self.slots = Slots(*shape, room=kept // (2 * _BYTES_EACH * shape[0] * shape[1] * shape[2]))
 
     def on(self, run: range) -> Call:
