@@ -12,8 +12,8 @@ MODELS = {"recall": OUT / "model", "haht": OUT / "haht" / "model"}
 PARLAI = Path(sys.executable).with_name("parlai")
 TASK = "-t internal:sample --speakers second --sessions 2,3"
 # By the clock, so that a slow machine takes no longer.
-TRAINING = "-bs 4 --group-size 4 -lr 2e-4 --lr-scheduler none --max-train-time 25 -vme 4"
-COMPARING = "--max-conversations 4 --max-targets 12 --max-replies 4 --recall-pairs 0"
+TRAINING = "-bs 2 --group-size 2 -lr 2e-4 --lr-scheduler none --max-train-time 25 -vme 4"
+COMPARING = "--max-conversations 4 --max-targets 12 --max-replies 4 --recall-pairs 0 -bs 4"
 
 # Each session's time, and the user's turns.
 CHAT = {

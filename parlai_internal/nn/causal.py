@@ -43,6 +43,8 @@ def _rounded(length: int) -> int:
 class CausalLm(Network):
     """The weights under `lm` have the names that `transformers` gives them."""
 
+    affords_a_copy = False
+
     def __init__(self, shape: CausalShape, weights: dict[str, Tensor], dropouts: Dropouts, *, for_int8: bool) -> None:
         super().__init__()
         self.shape, config = shape, causal_config(shape.config)

@@ -40,6 +40,10 @@ def kernels_in_use() -> bool:
     return _in_use.get() is not None
 
 
+def copies_weights() -> bool:
+    return (kernels := _in_use.get()) is not None and kernels.copies_weights
+
+
 def int8_kernels() -> "Kernels | None":
     """Those in use, if they are in int8."""
     kernels = _in_use.get()
@@ -55,6 +59,13 @@ def for_autocast(weight: Tensor) -> Tensor:
     if version != weight._version:
         version, converted = _in_bf16[weight] = weight._version, weight.detach().bfloat16()
     return converted
+
+
+def linear_in_place(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """On a few rows oneDNN is faster than torch's default, even on weights as they lie."""
+    if kernels_in_use() and weight.is_contiguous():
+        return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return F.linear(x, weight, bias)
 
 
 def project(x: Tensor, layer: nn.Module) -> Tensor:
@@ -76,7 +87,8 @@ def project_each(x: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:
 class Kernels:
     """A model's weights in the kernels' own layout. Its owner drops it whenever they may change."""
 
-    def __init__(self, *, int8: bool) -> None:
+    def __init__(self, *, int8: bool, copies_fp32: bool = True) -> None:
+        self.copies_weights = int8 or copies_fp32
         self.is_int8, self._prepare = int8, _int8_product if int8 else _fp32_product
         self.built_engine: Any = None
         self._products: dict[tuple[nn.Module, ...], Product] = {}

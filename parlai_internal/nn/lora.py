@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from parlai_internal.nn.kernels import for_autocast, kernels_in_use, project
+from parlai_internal.nn.kernels import copies_weights, for_autocast, linear_in_place, project
 
 # PEFT's lora_alpha over the rank.
 SCALE = 2
@@ -52,10 +52,10 @@ class Projection(nn.Module):
         self.has_adapter = False
 
     def forward(self, x: Tensor) -> Tensor:
-        if kernels_in_use():
+        if copies_weights():
             return project(x.reshape(-1, x.shape[-1]), self).unflatten(0, x.shape[:-1])
         weight = for_autocast(self.weight)
-        y = F.linear(x, weight.T if self.is_transposed else weight, self.bias)
+        y = linear_in_place(x, weight.T if self.is_transposed else weight, self.bias)
         if self.has_adapter:
             low = self.lora_A(x).flatten(0, -2)
             y = torch.addmm(y.flatten(0, -2), low, self.lora_B.weight.T, alpha=SCALE).view_as(y)

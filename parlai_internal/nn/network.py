@@ -74,6 +74,8 @@ class Network(nn.Module, ABC):
     keeps_quality_in_int8 = True
     # Whether int8 reads the weights only to build its own.
     runs_whole_in_engine = False
+    # Whether a second copy of the weights, laid out for the fp32 kernels, is worth its memory.
+    affords_a_copy = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -140,7 +142,7 @@ class Network(nn.Module, ABC):
             return encoded.adjust(logits[: len(rows)], hidden[: len(rows)].float(), rows, previous)
 
     def kernels(self, *, int8: bool) -> Kernels:
-        return self._kernels.setdefault(int8, Kernels(int8=int8))
+        return self._kernels.setdefault(int8, Kernels(int8=int8, copies_fp32=self.affords_a_copy))
 
     def widen(self) -> None:
         """To fp32, where weights were left as they are stored."""

@@ -72,3 +72,13 @@ def test_chat_runs_in_int8_and_scoring_does_not(pet_haht, pets):
         assert not prepared.called
         parlai("interactive --no-cuda -mf", pet_haht, stdin="Hello\n")
         assert prepared.called
+
+
+@pytest.mark.parametrize("family", ["Llama", "GPT2"])
+def test_a_decoder_only_model_scores_in_fp32_without_a_copy_of_its_weights(causal, family):
+    model = unsettle(agent("recall", causal(family), lora_rank=2))
+    with mock.patch.object(kernels, "_fp32_product", wraps=kernels._fp32_product) as copied:
+        with_kernels = losses(model, varied_states())
+    assert not copied.called
+    with mock.patch.object(kernels, "has_fp32_kernels", return_value=False):
+        assert with_kernels == pytest.approx(losses(model, varied_states()), rel=1e-4)
