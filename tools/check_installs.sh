@@ -40,7 +40,8 @@ use() {
     grep -q "image/svg" report/report.html
     printf 'Hello\n/new 3 days\nHello again\n' | parlai interactive -mf haht/model -o decode/beam --user ana | grep "Session 2"
     for model in recall haht rebot; do
-        echo Hello | parlai interactive -mf "zoo:internal/$model/model" >/dev/null
+        echo Hello | parlai interactive -mf "zoo:internal/$model/model" >chat.log 2>&1 || { cat chat.log; exit 1; }
+        if grep "Warning:" chat.log; then exit 1; fi
     done
     parlai memory export --user ana | grep -q "Hello again"
     serves /static/chat.js serve -mf haht/model

@@ -8,7 +8,7 @@ from parlai_internal.launcher import missing_parlai
 if not find_spec("parlai"):
     raise ModuleNotFoundError(missing_parlai(), name="parlai")
 
-from parlai_internal.compat import data_files, distributed, downloads, options, rouge, shipped, training
+from parlai_internal.compat import data_files, distributed, downloads, logs, options, rouge, shipped, training
 
 
 @cache
@@ -18,6 +18,7 @@ def install() -> None:
     options.let_presets_serve_every_command()
     options.take_model_from_init_model()
     options.name_what_cannot_be_imported()
+    logs.hide_warnings_of_pinned_libraries()
     shipped.join_the_zoo()
     downloads.keep_only_whole_downloads()
     downloads.download_each_model_once()

@@ -1,6 +1,7 @@
 """ParlAI logs some 200 options and many warnings that do not apply to our agents."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,13 @@ _NOISE = (
     "DEPRECATED: XLM",
     "--skip-generation true produces",
 )
+
+
+def hide_warnings_of_pinned_libraries() -> None:
+    """Plain pip installs ParlAI's pins, whose calls to newer pandas and torch are nothing that a user can mend."""
+    warnings.filterwarnings(
+        "ignore", category=FutureWarning, module=r"(parlai\.utils\.misc|transformers\.utils\.generic)$"
+    )
 
 
 def _worth_showing(record: logging.LogRecord) -> bool:
