@@ -182,17 +182,19 @@ class MultiSessionAgent(BackboneAgent):
                 self.core.target(text, ends_session=message.get("ends_session", False))
                 for text, message in zip(texts, messages, strict=True)
             ]
-        states = [message["state"] for message in messages]
         return Batch(
             batchsize=len(rows),
             is_training=is_training,
             valid_indices=torch.tensor(rows),
-            prompts=self.core.prompts(states),
+            prompts=self._prompts_for(messages),
             targets=[target[: self.label_truncate] for target in targets] if targets and is_training else targets,
             weights=[self.opt["opening_weight"] if _is_later_opening(message) else 1 for message in messages],
             rows=range(len(rows)),
             losses={},
         )
+
+    def _prompts_for(self, messages: Sequence[Message]) -> list[Prompt]:
+        return self.core.prompts([message["state"] for message in messages])
 
     def passes(self, batch: Batch) -> Iterator[Batch]:
         for rows in self.model.passes(batch.prompts, batch.targets):

@@ -18,7 +18,7 @@ from parlai_internal.models.precision import Precision
 from parlai_internal.models.requests import search_for, unheeded, unread
 from parlai_internal.nn.network import Encoded, Network, Prompt
 from parlai_internal.nn.search import Hypothesis, SearchSettings
-from parlai_internal.retrieval import Retriever
+from parlai_internal.retrieval import Passage, Retriever
 from parlai_internal.retrieval.listing import LISTED, best_first
 from parlai_internal.zoo.checkpoint import sampled_digest
 from parlai_internal.zoo.tokenizers import Tokens
@@ -53,8 +53,10 @@ class ComposedModel(Model):
 
     def lay_out(self, states: Sequence[DialogueState]) -> list[Prompt]:
         self.retriever.prepare(states)
-        found = ((state, self.retriever.passages(state)) for state in states)
-        return [replace(self.layout.prompt(state, read), retrieved=best_first(read)) for state, read in found]
+        return [self.laid_out(state, self.retriever.passages(state)) for state in states]
+
+    def laid_out(self, state: DialogueState, passages: Sequence[Passage]) -> Prompt:
+        return replace(self.layout.prompt(state, passages), retrieved=best_first(passages))
 
     def _as_read(self, state: DialogueState) -> DialogueState:
         return state if self.reads_summaries else state.without_summaries()

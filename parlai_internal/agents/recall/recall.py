@@ -1,7 +1,9 @@
 """`-m recall`: reads the passages of the past that bear on the context, and points at the conversation's words."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
+from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
@@ -17,7 +19,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.models.chat import Chat, DatedChat
 from parlai_internal.models.layout import Layout
 from parlai_internal.models.words import Words
-from parlai_internal.nn.network import Head
+from parlai_internal.nn.network import Head, Prompt
 from parlai_internal.retrieval import RETRIEVERS, Retriever
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import Search
@@ -76,3 +78,13 @@ class RecallAgent(MultiSessionAgent):
 
     def build_layout(self) -> Layout:
         return WithCues(self._text_layout, self._index) if self.opt["pointer"] else self._text_layout
+
+    def _prompts_for(self, messages: Sequence[Message]) -> list[Prompt]:
+        """An exercise brings the passages on which its target rests, as a decoder-only model's search finds them."""
+        if not self.is_decoder_only or self.opt["ranking"] != "search" or self.core.own_prompts:
+            return super()._prompts_for(messages)
+        searched = iter(super()._prompts_for([one for one in messages if one.get("passages") is None]))
+        return [
+            next(searched) if one.get("passages") is None else self.core.laid_out(one["state"], one["passages"])
+            for one in messages
+        ]

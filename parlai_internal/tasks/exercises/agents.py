@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_internal.conversations import Conversation
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.errors import UserError
-from parlai_internal.retrieval import RETRIEVERS
+from parlai_internal.retrieval import RETRIEVERS, Passage
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import shared_search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
@@ -21,6 +22,7 @@ from parlai_internal.tasks.sample.corpus import sample
 from parlai_internal.tasks.targets import Example, Selection, Targets
 
 _HELD_OUT = 100
+_CACHED_SEARCHES = 64
 _USUAL_ROOM = 2048
 _CHARACTERS_PER_TOKEN, _TOKENS_AROUND = 4, 3
 
@@ -30,6 +32,8 @@ class ExerciseTargets(Targets):
 
     def __init__(self, corpus: Corpus, selection: Selection, exercises: Sequence[Exercise], opt: Opt) -> None:
         self._exercises, self._opt = exercises, opt
+        self._shares = opt["datatype"].startswith("train")
+        self._passages = lru_cache(_CACHED_SEARCHES)(lambda state: self._recollection.passages(state))
         super().__init__(corpus, selection)
 
     @cached_property
@@ -52,13 +56,24 @@ class ExerciseTargets(Targets):
         return ExerciseTargets(self.corpus, replace(self.selection, past=past), self._exercises, self._opt)
 
     def __getitem__(self, number: int) -> Example:
+        return self.with_passages(number)[0]
+
+    def with_passages(self, number: int) -> tuple[Example, list[Passage] | None]:
+        """The passages are those on which its target rests. Real talk and scenes have none."""
         example = super().__getitem__(number)
-        _, instructions, checks = self._exercises[example.conversation]
-        state, check = example.state._replace(instructions=instructions), checks.get(example.place.turn)
-        is_checked = check and self.selection.past == "own"
-        if check and is_checked and not any(check.evidence in one.text for one in self._recollection.passages(state)):
-            return example._replace(state=state, target=check.instead)
-        return example._replace(state=state)
+        _, instructions, cues = self._exercises[example.conversation]
+        state = example.state._replace(instructions=instructions)
+        if not cues:
+            return example._replace(state=state), None
+        cue = cues[number - self.starts[example.conversation]]
+        # Where a model is scored, each question has its own search, as in a chat.
+        passages = self._passages(state._replace(turns=(cues[0] if cue.shares and self._shares else cue).turns))
+        shown = "\n".join(one.text for one in (*passages, *cue.turns[:-1])).casefold()
+        is_own = self.selection.past == "own"
+        right = (text for evidence, text in cue.replies if evidence.casefold() in shown)
+        place = example.place._replace(is_opening=len(cue.turns) <= 1 and not cue.shares)
+        target = next(right) if is_own else cue.replies[0][1]
+        return example._replace(place=place, state=state._replace(turns=cue.turns), target=target), passages
 
 
 def _tokens(text: str) -> int:
@@ -66,6 +81,8 @@ def _tokens(text: str) -> int:
 
 
 class DefaultTeacher(ConversationsTeacher):
+    targets: ExerciseTargets
+
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         add = super().add_cmdline_args(parser, partial_opt).add_argument_group("Exercises").add_argument
@@ -92,3 +109,8 @@ class DefaultTeacher(ConversationsTeacher):
 
     def choose_targets(self, corpus: Corpus, selection: Selection) -> Targets:
         return ExerciseTargets(corpus, selection, self._exercises, self.opt)
+
+    def get(self, episode_idx: int, entry_idx: int = 0) -> Message:
+        message = super().get(episode_idx, entry_idx)
+        message["passages"] = self.targets.with_passages(self._share[episode_idx])[1]
+        return message

@@ -1,4 +1,4 @@
-"""Drills and real talk, made into conversations. Only the last speaker's turns in the last session are taught."""
+"""Subjects and real talk, made into conversations. Only the last speaker's turns in the last session are taught."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
@@ -10,44 +10,47 @@ from parlai_internal.conversations.dates import whens
 from parlai_internal.conversations.relationships import cast
 from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import ASSISTANT, USER, DialogueState
-from parlai_internal.tasks.exercises.drills import NOT_MENTIONED, NOT_TOLD, Drill, Drills, Exchange
+from parlai_internal.tasks.exercises.drills import Answer, Exchange, Question, Subject, Wording
+from parlai_internal.tasks.exercises.facts import advice, never_told, owned_fact
 from parlai_internal.tasks.exercises.material import Material
-from parlai_internal.tasks.exercises.persons import Other, first
+from parlai_internal.tasks.exercises.notes import follow_ups, real_fact, recast
+from parlai_internal.tasks.exercises.persons import first
+from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 
-# How often each comes. One with a true past costs several times what a scene does.
-KINDS = {"quiz": 42, "onlooker": 12, "scene": 16, "talk": 8, "fresh-talk": 10, "news": 12}
-_SKILLS = {
-    "whose_fact": 26,
-    "changed_fact": 19,
-    "detail": 18,
-    "untold": 11,
-    "when_it_happened": 7,
-    "when_it_was_said": 6,
-    "real_fact": 10,
-    "advice": 3,
-}
+# How often each comes.
+KINDS = {"quiz": 46, "onlooker": 5, "scene": 27, "talk": 3, "fresh-talk": 6, "news": 13}
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
+_QUESTIONS = 8
 
 
-class Check(NamedTuple):
-    """If a model is not shown the `evidence` for a turn, it is taught to say this `instead`."""
+class Cue(NamedTuple):
+    """The session so far, and each reply to it after the evidence that it needs. The last needs none.
 
-    evidence: str
-    instead: str
+    Cues that `share` read what the search finds for the first cue, so training reads those passages once.
+    """
+
+    turns: tuple[Turn, ...]
+    replies: Sequence[tuple[str, str]]
+    shares: bool
 
 
 class Exercise(NamedTuple):
-    """`checks` are by the turn's place in the last session."""
+    """With `cues`, the last session only lists them: each is a target apart from the others."""
 
     conversation: Conversation
     instructions: str | None = None
-    checks: dict[int, Check] = {}  # noqa: RUF012
+    cues: Sequence[Cue] = ()
+
+
+class _Style(NamedTuple):
+    instructions: str | None = None
+    applied: Callable[[str], str] = str
 
 
 class Composer:
     def __init__(self, material: Material, real: Sequence[Conversation], name: str) -> None:
         self._material, self._real, self._name, self._chance = material, real, name, Random(name)
-        self._drills = Drills(material, self._chance)
+        self._wording = Wording(material, self._chance)
 
     def compose(self, kinds: dict[str, int]) -> Exercise:
         (kind,) = self._chance.choices(list(kinds), list(kinds.values()))
@@ -62,13 +65,13 @@ class Composer:
         start = self._chance.randrange(max(1, len(turns) - 1))
         return tuple(Turn(who, text) for who, (_, text) in zip((USER, ASSISTANT), turns[start:], strict=False))
 
-    def _past(self, drills: Sequence[Drill], fillers: int, last: Exchange = ()) -> list[list[Turn]]:
-        sessions: list[list[Exchange]] = [[] for _ in range(self._chance.randint(3, 6))]
-        for told in (*(drill.told for drill in drills), *([self._filler()] for _ in range(fillers))):
-            for exchange, place in zip(told, sorted(self._chance.sample(range(len(sessions)), len(told))), strict=True):
-                sessions[place].insert(self._chance.randint(0, len(sessions[place])), exchange)
-        sessions[-1].append(last)
-        return [turns for one in sessions if (turns := [turn for exchange in one for turn in exchange])]
+    def _past(self, subjects: Sequence[Subject], fillers: int, last: Exchange = ()) -> list[list[Turn]]:
+        count, placed = self._chance.randint(3, 8), list[tuple[float, Exchange]]()
+        for told in (*(subject.told for subject in subjects), *([self._filler()] for _ in range(fillers))):
+            placed += zip(sorted(self._chance.random() * count for _ in told), told, strict=True)
+        sessions = [[turn for at, one in sorted(placed) if int(at) == n for turn in one] for n in range(count)]
+        sessions[-1] += last
+        return [turns for turns in sessions if turns]
 
     def _timed(self, sessions: Sequence[Sequence[Turn]], *, dated: float = 0.85) -> list[Session]:
         """Most have times, some only gaps, and a few neither."""
@@ -82,116 +85,161 @@ class Composer:
             timed.append(Session(tuple(turns), gap, times=(stamp(moment),) * max(1, len(turns)) * (draw < dated)))
         return timed
 
-    def _asked(
-        self, sessions: list[Session], drills: Sequence[Drill], instead: str
-    ) -> list[tuple[str, str, Check | None]]:
-        *past, now = sessions
-        dates = whens(DialogueState(tuple(past), gap=now.gap, time=(*now.times, None)[0]))
-        asked = []
-        for _, question, answer, evidence in drills:
-            if callable(answer):
-                held = (any(str(evidence) in text for _, text in one.turns) for one in past)
-                answer = answer(next(when for when, has_it in zip(dates, held, strict=True) if has_it))
-            asked.append((question, answer, Check(evidence, instead) if evidence else None))
-        return asked
-
     def _exercise(
         self,
         sessions: list[Session],
-        asked: Sequence[tuple[str | None, str, Check | None]],
-        instructions: str | None = None,
-        styled: Callable[[str], str] = str,
+        style: _Style,
+        sharing: Sequence[Question],
+        apart: Sequence[Question] = (),
+        lead_in: Exchange = (),
     ) -> Exercise:
-        turns, checks = list[Turn](), {}
-        for said, answer, check in asked:
-            turns += [Turn(USER, said)] if said else []
-            if check:
-                checks[len(turns)] = check._replace(instead=styled(check.instead))
-            turns.append(Turn(ASSISTANT, styled(answer)))
-        now = sessions[-1]._replace(turns=tuple(turns), times=sessions[-1].times[:1] * len(turns))
-        return Exercise(Conversation(self._name, (*sessions[:-1], now)), instructions, checks)
+        """The `sharing` questions each follow the `lead_in`. Those `apart` each begin the session."""
+        *past, now = sessions
+        dates = whens(DialogueState(tuple(past), gap=now.gap, time=(*now.times, None)[0]))
+        lead_in = tuple(Turn(who, style.applied(text) if who == ASSISTANT else text) for who, text in lead_in)
 
-    def _drill(self) -> Drill:
-        (skill,) = self._chance.choices(list(_SKILLS), list(_SKILLS.values()))
-        return self._drills.real_fact(self._real_session()) if skill == "real_fact" else getattr(self._drills, skill)()
+        def replies(answers: Sequence[Answer]) -> list[tuple[str, str]]:
+            found = []
+            for text, evidence in answers:
+                held = (any(evidence in said for _, said in one.turns) for one in past)
+                when = next((when for when, has_it in zip(dates, held, strict=True) if has_it), None)
+                if isinstance(text, str):
+                    found.append((evidence, style.applied(text)))
+                elif when:
+                    found.append((evidence, style.applied(text(when))))
+                else:
+                    found.append((evidence, style.applied("You told me just now.")))
+            return found
 
-    def _opening(self) -> tuple[Exchange, tuple[str | None, str, Check]]:
-        drills, story = self._drills, self._drills.story()
-        said, welcome = first(story["say"]), drills.phrase("welcomes")
-        greeting = drills.phrase("greetings") if self._chance.random() < 0.7 else None
-        welcome = "I'm well, thanks!" if greeting and "how" in greeting else welcome
-        check = Check(said, f"{welcome} How have you been?")
-        return drills.telling(said, USER, story), (greeting, f"{welcome} {story['later']}", check)
+        cues = [
+            Cue((*before, *([Turn(USER, text)] if text else [])), replies(answers), shares)
+            for questions, before, shares in ((sharing, lead_in, True), (apart, (), False))
+            for text, answers in questions
+        ]
+        turns = tuple(turn for cue in cues for turn in (*cue.turns[-1:], Turn(ASSISTANT, cue.replies[0][1])))
+        now = now._replace(turns=turns, times=now.times[:1] * len(turns))
+        return Exercise(Conversation(self._name, (*past, now)), style.instructions, cues)
+
+    def _subject(self) -> Subject:
+        draw, wording = self._chance.random(), self._wording
+        if draw < 0.1:
+            return real_fact(wording, self._real_session()) or told_story(wording)
+        return (advice if draw < 0.14 else told_story if draw < 0.4 else owned_fact)(wording)
+
+    def _some(self, questions: Sequence[Question], count: int) -> list[Question]:
+        return self._chance.sample(questions, min(count, len(questions)))
+
+    def _small_talk(self) -> Question:
+        """Something that needs no memory, so that the bot does not plead ignorance to everything."""
+        if self._wording.sometimes(0.4):
+            story = self._wording.story(lambda one: "prompt" not in one)
+            return Question.answered(first(story["say"]), story["react"])
+        scene = self._wording.fresh(self._material.scenes, lambda one: one.keys() == {"turns"})
+        return Question.answered(*scene["turns"][:2])
+
+    def _opening(self, follow_ups: Sequence[Answer], *, greeted: bool) -> Question:
+        greeting = self._wording.phrase("greetings") if greeted else None
+        welcome = self._wording.phrase("wellbeing" if greeting and "how" in greeting.lower() else "welcomes")
+        answers = [*follow_ups, Answer("How have you been?")]
+        return Question(greeting, [one._replace(text=f"{welcome} {one.text}") for one in answers])
+
+    def _news_to_ask_after(self) -> tuple[Exchange, Answer]:
+        story = self._wording.story()
+        said = first(story["say"])
+        return self._wording.telling(said, USER, story), Answer(story["later"], said)
 
     def _quiz(self) -> Exercise:
-        drills = [self._drill() for _ in range(self._chance.randint(4, 6))]
-        last, opening = self._opening() if self._chance.random() < 0.25 else ((), None)
-        sessions = self._timed([*self._past(drills, self._chance.randint(2, 7), last), ()])
-        asked = [*filter(None, [opening]), *self._asked(sessions, drills, NOT_TOLD)]
-        if self._chance.random() < 0.4:
-            story = self._drills.story(lambda one: "prompt" not in one)
-            asked.insert(self._chance.randint(1, len(asked)), (first(story["say"]), story["react"], None))
-        return self._exercise(sessions, asked, *self._style())
+        """Questions on one subject, which differ in little but the answer, and a few on others."""
+        sometimes = self._wording.sometimes
+        main, other, third = self._subject(), self._subject(), self._subject()
+        asked = self._some(main.questions, _QUESTIONS)
+        # The first is searched for, and a subject's own first is the plainest.
+        asked.sort(key=lambda one: one is not main.questions[0] or sometimes(0.3))
+        asked += other.questions[: sometimes(0.3)]
+        if sometimes(0.35):
+            asked.insert(0 if sometimes(0.12) else len(asked), never_told(self._wording))
+        asked += [self._small_talk()] * sometimes(0.7)
+
+        draw, lead_in = self._chance.random(), tuple[Turn, ...]()
+        if draw < 0.1 and main.told[-1][-1].speaker == ASSISTANT:
+            main, lead_in = main._replace(told=main.told[:-1]), main.told[-1]
+        elif draw < 0.5:
+            for text, answers in self._some(
+                [*third.questions, self._small_talk(), self._small_talk()], 1 + (draw < 0.2)
+            ):
+                reply = next(one.text for one in answers if isinstance(one.text, str))
+                lead_in += (Turn(USER, str(text)), Turn(ASSISTANT, reply))
+
+        last, follow_up = self._news_to_ask_after() if sometimes(0.3) else ((), None)
+        sessions = self._timed([*self._past([main, other, third], self._chance.randint(4, 14), last), ()])
+        opening = [self._opening([follow_up], greeted=sometimes(0.7))] if follow_up else []
+        return self._exercise(sessions, self._style(0.2), asked, opening, lead_in)
 
     def _news(self) -> Exercise:
-        """The bot asks after the last session, hears something new, and is asked about that at once."""
-        last, opening = self._opening()
-        sessions = self._timed([*self._past([], self._chance.randint(0, 6), last), ()])
-        story = self._drills.story(lambda one: "prompt" not in one)
-        asked: list[tuple[str | None, str, Check | None]] = [opening, (first(story["say"]), story["react"], None)]
-        if self._chance.random() < 0.5:
-            told, question, answer, _ = self._drills.changed_fact()
-            said = [next(turn.text for turn in exchange if turn.speaker == USER) for exchange in told]
-            asked += [
-                (text, self._drills.phrase("news_taken" if n else "acknowledgements"), None)
-                for n, text in enumerate(said)
-            ]
-            asked.append((question, str(answer), None))
-        return self._exercise(sessions, asked, *self._style())
+        """After a real session, the bot asks after something that the user said, or hears something new."""
+        real = self._real_session()
+        user = self._chance.choice(real.turns).speaker
+        turns, asking = recast(real.turns, user), list(follow_ups(self._wording, real, user))
+        if len(asking) < 3 or self._wording.sometimes(0.3):
+            told, follow_up = self._news_to_ask_after()
+            place = self._chance.randint(0, len(turns))
+            turns, asking = (*turns[:place], *told, *turns[place:]), [follow_up, *asking]
+        sessions = self._timed([*self._past([], self._chance.randint(0, 8)), turns, ()])
+        openings = [self._opening(asking, greeted=greeted) for greeted in (True, self._wording.sometimes(0.3))]
+        return self._exercise(sessions, self._style(0.2), [], [*openings, self._small_talk()])
 
-    def _style(self) -> tuple[str | None, Callable[[str], str]]:
-        phrase = self._drills.phrase
-        word, title, persona = phrase("catchwords"), phrase("titles"), phrase("personas", phrase("women"))
-        styles: list[tuple[str, Callable[[str], str]]] = [
-            (phrase("capitals"), str.upper),
-            (phrase("lower_case"), str.lower),
-            (phrase("endings", word), lambda text: f"{text} {word}"),
-            (phrase("beginnings", word), lambda text: f"{word} {text}"),
-            (phrase("addresses", title), lambda text: f"{text[:-1]}, {title}{text[-1]}"),
-            (persona, str),
-            (persona, str),
+    def _style(self, share: float) -> _Style:
+        phrase = self._wording.phrase
+        word, title, persona = phrase("catchwords"), phrase("titles"), phrase("personas", self._wording.named().name)
+        emoji, question = phrase("emoji"), phrase("closing_questions")
+
+        def addressed(text: str) -> str:
+            return f"{text[:-1]}, {title}{text[-1]}" if text[-1] in ".!?" else f"{text}, {title}"
+
+        styles = [
+            _Style(phrase("capitals"), str.upper),
+            _Style(phrase("lower_case"), str.lower),
+            _Style(phrase("endings", word), lambda text: f"{text} {word}"),
+            _Style(phrase("beginnings", word), lambda text: f"{word} {text}"),
+            _Style(phrase("addresses", title), addressed),
+            _Style(phrase("addresses", title), addressed),
+            _Style(phrase("with_emoji"), lambda text: f"{text} {emoji}"),
+            _Style(phrase("with_a_question"), lambda text: text if text.endswith("?") else f"{text} {question}"),
+            _Style(persona),
         ]
-        return self._chance.choice(styles) if self._chance.random() < 0.25 else (None, str)
+        style = self._chance.choice(styles)
+        if style.instructions != persona and self._wording.sometimes(0.4):
+            style = style._replace(instructions=f"{persona} {style.instructions}")
+        return style if self._wording.sometimes(share) else _Style()
 
     def _onlooker(self) -> Exercise:
-        pair = {USER: self._named(), ASSISTANT: self._named()}
+        pair = {USER: self._wording.named(), ASSISTANT: self._wording.named()}
         while pair[USER] == pair[ASSISTANT]:
-            pair[USER] = self._named()
-        drills = [self._drills.about_two_others(pair) for _ in range(6)]
-        sessions = self._timed([*self._past(drills, self._chance.randint(2, 6)), ()], dated=1)
+            pair[USER] = self._wording.named()
+        main, *others = (overheard_story(self._wording, pair) for _ in range(4))
+        sessions = self._timed([*self._past([main, *others], self._chance.randint(4, 10)), ()], dated=1)
         named = [one.renamed({role: other.name for role, other in pair.items()}) for one in sessions]
-        return self._exercise(named, self._asked(named, drills, NOT_MENTIONED), self._drills.phrase("brevity"))
-
-    def _named(self) -> Other:
-        is_woman = self._chance.random() < 0.5
-        return Other(self._drills.phrase("women" if is_woman else "men"), is_woman)
+        return self._exercise(named, _Style(self._wording.phrase("brevity")), self._some(main.questions, _QUESTIONS))
 
     def _scene(self) -> Exercise:
-        scene = self._chance.choice(self._material.scenes)
+        """Plain ones come up as small talk too, so those with a system prompt or a relationship are preferred."""
+        scene = max(self._chance.choices(self._material.scenes, k=2), key=len)
+        style = _Style(scene.get("instructions")) if len(scene) > 1 else self._style(0.5)
         said = scene["turns"][: len(scene["turns"]) // 2 * 2]
-        past = self._past([], self._chance.randint(1, 3)) if self._chance.random() < 0.35 else []
-        sessions = self._timed([*past, [Turn((USER, ASSISTANT)[n % 2], text) for n, text in enumerate(said)]])
+        turns = [Turn(ASSISTANT, style.applied(text)) if n % 2 else Turn(USER, text) for n, text in enumerate(said)]
+        past = self._past([], self._chance.randint(1, 4)) if self._wording.sometimes(0.5) else []
+        sessions = self._timed([*past, turns])
         if relationship := scene.get("relationship"):
             bot, user = cast(relationship, scene["role"])
             sessions = [one.renamed({USER: user, ASSISTANT: bot}) for one in sessions]
-        return Exercise(Conversation(self._name, tuple(sessions), relationship), scene.get("instructions"))
+        return Exercise(Conversation(self._name, tuple(sessions), relationship), style.instructions)
 
     def _talk(self) -> Exercise:
         """A real session after its own past, for one of its speakers."""
         real = self._chance.choice(self._real)
         sessions = [one for one in real.sessions if one.turns]
         *past, now = sessions[: self._chance.randint(min(2, len(sessions)), len(sessions))]
-        now = now._replace(turns=now.turns[: self._chance.randint(5, 10)])
+        now = now._replace(turns=now.turns[: self._chance.randint(3, 8)])
         return Exercise(real._replace(id=self._name, sessions=(*past, now), bot=None))
 
     def _fresh_talk(self) -> Exercise:

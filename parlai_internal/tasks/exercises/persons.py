@@ -14,7 +14,7 @@ _AFTER_A_NAME = ("", "", "'s", "'s", "", " is", " has", " will", " would")
 _WITH_YOU = {"am": "are", "was": "were", "wasn't": "weren't"}
 _WITH_A_NAME = {"am": "is", "have": "has", "haven't": "hasn't", "don't": "doesn't", "was": "was", "wasn't": "wasn't"}
 _COMMON_STARTS = (
-    "my|the|a|an|it|it's|she|he|they|we|you|your|you're|you've|what|what's|who|who's|where|when|why|how|which"
+    "my|the|a|an|it|it's|she|he|they|we|you|your|you're|you've|what|what's|who|who's|whose|where|when|why|how|which"
 )
 _QUESTION_WORD = r"(?:wh\w+|how)\b[\w ]*?"
 
