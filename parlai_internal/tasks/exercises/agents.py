@@ -23,6 +23,8 @@ from parlai_internal.tasks.targets import Example, Selection, Targets
 
 _HELD_OUT = 100
 _CACHED_SEARCHES = 64
+# The passages of the whole session cost a third of a quiz and seldom bear on it, so most quizzes train on only one.
+_ONE_IN_FULL = 6
 _USUAL_ROOM = 2048
 _CHARACTERS_PER_TOKEN, _TOKENS_AROUND = 4, 3
 
@@ -68,6 +70,8 @@ class ExerciseTargets(Targets):
         cue = cues[number - self.starts[example.conversation]]
         # Where a model is scored, each question has its own search, as in a chat.
         passages = self._passages(state._replace(turns=(cues[0] if cue.shares and self._shares else cue).turns))
+        if self._shares and cues[-1].shares and example.conversation % _ONE_IN_FULL:
+            passages = [one for number, one in enumerate(passages) if one.for_turn or not number]
         shown = "\n".join(one.text for one in (*passages, *cue.turns[:-1])).casefold()
         is_own = self.selection.past == "own"
         right = (text for evidence, text in cue.replies if evidence.casefold() in shown)

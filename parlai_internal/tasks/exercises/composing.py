@@ -18,7 +18,7 @@ from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 
 # How often each comes.
-KINDS = {"quiz": 46, "onlooker": 5, "scene": 27, "talk": 3, "fresh-talk": 6, "news": 13}
+KINDS = {"quiz": 47, "onlooker": 5, "scene": 30, "talk": 3, "fresh-talk": 4, "news": 11}
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
 _QUESTIONS = 8
 
@@ -170,13 +170,13 @@ class Composer:
                 reply = next(one.text for one in answers if isinstance(one.text, str))
                 lead_in += (Turn(USER, str(text)), Turn(ASSISTANT, reply))
 
-        last, follow_up = self._news_to_ask_after() if sometimes(0.3) else ((), None)
+        last, follow_up = self._news_to_ask_after() if sometimes(0.2) else ((), None)
         sessions = self._timed([*self._past([main, other, third], self._chance.randint(4, 14), last), ()])
         opening = [self._opening([follow_up], greeted=sometimes(0.7))] if follow_up else []
         return self._exercise(sessions, self._style(0.2), asked, opening, lead_in)
 
     def _news(self) -> Exercise:
-        """After a real session, the bot asks after something that the user said, or hears something new."""
+        """After a real session, the bot asks after something that the user said."""
         real = self._real_session()
         user = self._chance.choice(real.turns).speaker
         turns, asking = recast(real.turns, user), list(follow_ups(self._wording, real, user))
@@ -186,7 +186,7 @@ class Composer:
             turns, asking = (*turns[:place], *told, *turns[place:]), [follow_up, *asking]
         sessions = self._timed([*self._past([], self._chance.randint(0, 8)), turns, ()])
         openings = [self._opening(asking, greeted=greeted) for greeted in (True, self._wording.sometimes(0.3))]
-        return self._exercise(sessions, self._style(0.2), [], [*openings, self._small_talk()])
+        return self._exercise(sessions, self._style(0.2), [], openings)
 
     def _style(self, share: float) -> _Style:
         phrase = self._wording.phrase
