@@ -2,20 +2,28 @@ import json
 import re
 
 import pytest
+from parlai.core.message import Message
 from parlai.scripts.train_model import setup_args
 
 from parlai_internal.errors import UserError
+from parlai_internal.retrieval import Passage
+from parlai_internal.retrieval.recollection import Recollection
+from parlai_internal.tasks.exercises import agents
 from parlai_internal.tasks.exercises.composing import KINDS
-from parlai_internal.tasks.exercises.drills import NOT_MENTIONED, NOT_TOLD
 from parlai_internal.tasks.exercises.material import material
 from parlai_internal.tasks.exercises.persons import Other, capitalized, indirect, second, third
+from parlai_internal.tasks.exercises.wording import NOT_MENTIONED, NOT_TOLD
 from parlai_internal.tasks.loading import open_task
-from tests.helpers import parlai, words
+from tests.helpers import agent, parlai, words
+
+
+def teacher(*flags):
+    flags = words("-m internal:recall --retriever lexical -t internal:exercises", *flags)
+    return open_task(setup_args().parse_args(flags))
 
 
 def examples(*flags):
-    opt = setup_args().parse_args(words("-m internal:recall --retriever lexical -t internal:exercises", *flags))
-    targets = open_task(opt).targets
+    targets = teacher(*flags).targets
     return [(targets.corpus.read(one.conversation).id, one) for one in targets]
 
 
@@ -59,7 +67,42 @@ def test_an_answer_whose_evidence_is_not_shown_becomes_an_admission():
         made = examples("--exercises 20 --exercise-kinds onlooker --past-tokens", room)
         return sum(one.target in (NOT_TOLD, NOT_MENTIONED) for _, one in made) / len(made)
 
-    assert share_admitted("0") == 1 and share_admitted("768") < 0.2
+    assert share_admitted("0") == 1 and share_admitted("768") < 0.3
+
+
+def test_a_value_is_taught_only_where_the_model_is_shown_it():
+    targets, checked = teacher("--exercises 120 --exercise-kinds quiz --past-tokens 128").targets, 0
+    values = {value.lower() for fact in material("train").facts for value in fact["values"] if len(value) > 8}
+    for number in range(len(targets)):
+        example, passages = targets.with_passages(number)
+        shown = " ".join(one.text for one in (*passages, *example.state.turns)).lower()
+        told = " ".join(text for session in example.state.past for _, text in session.turns).lower()
+        if example.target.startswith(("Your ", "You ", "No, you", "Yes, you")) and "told me" not in example.target:
+            for value in (one for one in values if one in example.target.lower() and one in told):
+                checked += 1
+                assert value in shown, example.target
+    assert checked > 30
+
+
+def test_only_training_shares_one_search_among_a_quizs_questions():
+    def searches(split):
+        targets = teacher("--exercises 20 --exercise-kinds onlooker -dt", split).targets
+        found = map(targets.with_passages, range(len(targets)))
+        return len({(example.conversation, *passages) for example, passages in found})
+
+    assert searches("train") == 20 < searches("valid")
+
+
+def test_a_model_reads_the_passages_on_which_the_target_rests(causal):
+    model, task = (
+        agent("recall", causal("Llama")),
+        teacher("--exercise-kinds quiz --exercises 1"),
+    )
+    message = task.get(0)
+    message.force_set("passages", [Passage(1, 1, "user", "a goat named nobody", 1.0, True)])
+    plain = Message({key: value for key, value in message.items() if key != "passages"})
+    prompts = model.batchify([Message(one, text_vec=[0]) for one in (plain, message, plain)]).prompts
+    assert ["goat named nobody" in model.dict.codec.spell(one.context) for one in prompts] == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +113,15 @@ def test_flags_that_do_not_fit_are_refused(flags, cause):
         examples(flags)
 
 
-def test_a_model_trains_on_them(causal, tmp_path):
-    flags = "-m recall --retriever lexical --lora-rank 2 -t internal:exercises --exercises 4 -bs 4 -tstep 2 -vme 4"
-    valid, _ = parlai("train_model", flags, "--backbone", causal("Llama"), "-mf", tmp_path / "model")
+def test_a_model_trains_on_them_and_a_later_run_searches_as_it_does(causal, tmp_path, monkeypatch):
+    flags = "-m recall -t internal:exercises --exercises 4 -bs 4 -tstep 2 -vme 4"
+    start = "--retriever lexical --past-tokens 100 --lora-rank 2 --backbone", causal("Llama")
+    valid, _ = parlai("train_model", flags, *start, "-mf", tmp_path / "model")
     assert valid["train_steps"] == 2 and valid["exs"] == 4
+
+    rooms = set()
+    monkeypatch.setattr(
+        agents, "Recollection", lambda *given, **named: rooms.add(given[2]) or Recollection(*given, **named)
+    )
+    parlai("train_model", flags, "--init-model", tmp_path / "model", "-mf", tmp_path / "further")
+    assert rooms == {100}

@@ -10,12 +10,12 @@ from parlai_internal.conversations.dates import whens
 from parlai_internal.conversations.relationships import cast
 from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import ASSISTANT, USER, DialogueState
-from parlai_internal.tasks.exercises.drills import Answer, Exchange, Question, Subject, Wording
 from parlai_internal.tasks.exercises.facts import advice, never_told, owned_fact
 from parlai_internal.tasks.exercises.material import Material
 from parlai_internal.tasks.exercises.notes import follow_ups, real_fact, recast
 from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.stories import overheard_story, told_story
+from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
 
 # How often each comes.
 KINDS = {"quiz": 47, "onlooker": 5, "scene": 30, "talk": 3, "fresh-talk": 4, "news": 11}

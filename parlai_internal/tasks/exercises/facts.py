@@ -7,9 +7,9 @@ from typing import NamedTuple
 from parlai_internal.conversations import Turn
 from parlai_internal.conversations.dates import When
 from parlai_internal.conversations.values import ASSISTANT, USER
-from parlai_internal.tasks.exercises.drills import NOT_TOLD, Answer, Exchange, Question, Subject, Wording, core
 from parlai_internal.tasks.exercises.material import Item
 from parlai_internal.tasks.exercises.persons import capitalized, first, names_self, second, third, within_a_sentence
+from parlai_internal.tasks.exercises.wording import NOT_TOLD, Answer, Exchange, Question, Subject, Wording, core
 
 Person = Callable[[str], str]
 

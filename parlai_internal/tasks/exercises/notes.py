@@ -7,9 +7,9 @@ from parlai_internal.conversations import Session, Turn
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.retrieval import summary_sentences
 from parlai_internal.retrieval.terms import stems, words
-from parlai_internal.tasks.exercises.drills import NOT_TOLD, Answer, Question, Subject, Wording
 from parlai_internal.tasks.exercises.facts import when_told
 from parlai_internal.tasks.exercises.persons import second, starred, within_a_sentence
+from parlai_internal.tasks.exercises.wording import NOT_TOLD, Answer, Question, Subject, Wording
 
 _TOPIC = re.compile(r"\b[Mm]y (?!favou?rite)(\w{3,})(?= (?:is|was|has|and|\w+s)\b|\.)|(\w{5,})\.$")
 # The phrases with which to ask after each kind of note, the most worth asking first.

@@ -6,9 +6,9 @@ from functools import partial
 
 from parlai_internal.conversations.dates import When, day_name, meaning
 from parlai_internal.conversations.values import ASSISTANT, USER
-from parlai_internal.tasks.exercises.drills import NOT_MENTIONED, NOT_TOLD, Answer, Question, Subject, Wording, core
 from parlai_internal.tasks.exercises.material import Item
 from parlai_internal.tasks.exercises.persons import Other, capitalized, first, names_self, second, third
+from parlai_internal.tasks.exercises.wording import NOT_MENTIONED, NOT_TOLD, Answer, Question, Subject, Wording, core
 
 
 def _date(wording: Wording, story: Item, when: When) -> str | None:
