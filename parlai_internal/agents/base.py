@@ -194,6 +194,8 @@ class MultiSessionAgent(BackboneAgent):
         )
 
     def _prompts_for(self, messages: Sequence[Message]) -> list[Prompt]:
+        if any("passages" in message for message in messages):
+            raise UserError("Exercises train only -m recall, with a decoder-only backbone and --ranking search.")
         return self.core.prompts([message["state"] for message in messages])
 
     def passes(self, batch: Batch) -> Iterator[Batch]:

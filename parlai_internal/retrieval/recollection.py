@@ -18,7 +18,7 @@ from parlai_internal.retrieval.terms import excerpt, stems
 TOKENS_FOUND = 320
 # For a question and for any other turn: the most turns to find, and the least chance that one must have.
 _FOR_A_QUESTION, _FOR_A_REMARK = (5, 0.01), (2, 0.1)
-_LONGEST_PASSAGE = 600
+LONGEST_PASSAGE = 600
 # What is left of a passage's worth, however old it grows.
 _LASTING_WORTH = 0.3
 # Added to a passage's length, so that one rare word does not make a very short one the most telling.
@@ -98,7 +98,7 @@ class Recollection(Retriever):
     def _fitting(self, best_first: Iterable[Passage], room: int, query: str) -> list[Passage]:
         chosen: dict[object, Passage] = {}
         for passage in islice(best_first, room):
-            text = excerpt(passage.text, query, _LONGEST_PASSAGE)
+            text = excerpt(passage.text, query, LONGEST_PASSAGE)
             key = passage.session, passage.turn or text
             if key not in chosen and (cost := self._cost(text)) <= room:
                 chosen[key] = passage._replace(text=text, for_turn=bool(query))

@@ -125,3 +125,30 @@ def test_a_model_trains_on_them_and_a_later_run_searches_as_it_does(causal, tmp_
     )
     parlai("train_model", flags, "--init-model", tmp_path / "model", "-mf", tmp_path / "further")
     assert rooms == {100}
+
+
+def test_a_model_that_would_not_read_their_passages_is_refused(bart, tmp_path):
+    with pytest.raises(UserError, match="only -m recall, with a decoder-only"):
+        flags = "-m recall --retriever lexical -t internal:exercises --exercises 4 -bs 4 -tstep 1 --backbone"
+        parlai("train_model", flags, bart, "-mf", tmp_path / "model")
+
+
+def test_a_target_is_the_same_under_every_past():
+    targets = teacher("--exercises 30 -dt valid --past-tokens 128").targets
+    own, none, swapped = ([one.target for one in targets.with_past(past)] for past in ("own", "none", "swapped"))
+    assert own == none == swapped and NOT_TOLD in own
+
+
+def test_real_talk_keeps_its_bot_and_only_what_was_stated_is_brought_up(tmp_path):
+    said = [("ana", "I keep a tiny alpaca. Do you play the trombone?"), ("robot", "How nice."), ("ana", "Bye.")]
+    session = {
+        "turns": [{"speaker": who, "text": text} for who, text in said],
+        "summary": "ana: I keep a tiny alpaca. I play the trombone.",
+    }
+    (tmp_path / "train.jsonl").write_text(json.dumps({"id": "one", "bot": "robot", "sessions": [session] * 2}))
+    talk, quizzes = (
+        {one.target for _, one in examples("--corpus", tmp_path, "--exercises 150 --exercise-kinds", kinds)}
+        for kinds in ("talk,fresh-talk", "quiz")
+    )
+    assert talk == {"How nice."}
+    assert "You said you keep a tiny alpaca." in quizzes and not any("trombone" in one for one in quizzes)

@@ -83,7 +83,7 @@ class RecallAgent(MultiSessionAgent):
         """An exercise brings the passages on which its target rests, as a decoder-only model's search finds them."""
         if not self.is_decoder_only or self.opt["ranking"] != "search" or self.core.own_prompts:
             return super()._prompts_for(messages)
-        searched = iter(super()._prompts_for([one for one in messages if one.get("passages") is None]))
+        searched = iter(self.core.prompts([one["state"] for one in messages if one.get("passages") is None]))
         return [
             next(searched) if one.get("passages") is None else self.core.laid_out(one["state"], one["passages"])
             for one in messages

@@ -8,7 +8,9 @@ import numpy as np
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
+from parlai.utils.data import DatatypeHelper
 
+from parlai_internal.compat.options import saved_options
 from parlai_internal.conversations import Conversation
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.errors import UserError
@@ -16,14 +18,14 @@ from parlai_internal.retrieval import RETRIEVERS, Passage
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import shared_search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
-from parlai_internal.tasks.exercises.composing import KINDS, Composer, Exercise
+from parlai_internal.tasks.exercises.composing import KINDS, Composer, Cue, Exercise
 from parlai_internal.tasks.exercises.material import material
 from parlai_internal.tasks.sample.corpus import sample
 from parlai_internal.tasks.targets import Example, Selection, Targets
 
 _HELD_OUT = 100
 _CACHED_SEARCHES = 64
-# The passages of the whole session cost a third of a quiz and seldom bear on it, so most quizzes train on only one.
+# The passages of the whole session cost a third of a quiz and seldom bear on it, so most quizzes train on few.
 _ONE_IN_FULL = 6
 _USUAL_ROOM = 2048
 _CHARACTERS_PER_TOKEN, _TOKENS_AROUND = 4, 3
@@ -34,14 +36,17 @@ class ExerciseTargets(Targets):
 
     def __init__(self, corpus: Corpus, selection: Selection, exercises: Sequence[Exercise], opt: Opt) -> None:
         self._exercises, self._opt = exercises, opt
-        self._shares = opt["datatype"].startswith("train")
+        self._shares = DatatypeHelper.is_training(opt["datatype"])
         self._passages = lru_cache(_CACHED_SEARCHES)(lambda state: self._recollection.passages(state))
         super().__init__(corpus, selection)
 
     @cached_property
     def _recollection(self) -> Recollection:
-        search = shared_search(self._opt.get("retriever") or RETRIEVERS[0])
-        room = _USUAL_ROOM if self._opt.get("past_tokens") is None else self._opt["past_tokens"]
+        """As the model's own, where one is named."""
+        opt = self._opt
+        settings = {**opt, **saved_options(opt.get("model_file")), **opt.get("override", {})}
+        search = shared_search(settings.get("retriever") or RETRIEVERS[0])
+        room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
         return Recollection(search, _tokens, room, TOKENS_FOUND, steady=True)
 
     def _speakers(self, conversation: Conversation) -> tuple[str, ...]:
@@ -61,23 +66,33 @@ class ExerciseTargets(Targets):
         return self.with_passages(number)[0]
 
     def with_passages(self, number: int) -> tuple[Example, list[Passage] | None]:
-        """The passages are those on which its target rests. Real talk and scenes have none."""
+        """The passages are those on which its target rests. Real talk and scenes have none.
+
+        Under another `--past` the target stays the same, so that its losses compare.
+        """
         example = super().__getitem__(number)
-        _, instructions, cues = self._exercises[example.conversation]
+        conversation, instructions, cues = self._exercises[example.conversation]
         state = example.state._replace(instructions=instructions)
         if not cues:
             return example._replace(state=state), None
         cue = cues[number - self.starts[example.conversation]]
         # Where a model is scored, each question has its own search, as in a chat.
-        passages = self._passages(state._replace(turns=(cues[0] if cue.shares and self._shares else cue).turns))
+        searched = cues[0] if cue.shares and self._shares else cue
+        passages = self._passages(state._replace(past=conversation.sessions[:-1], turns=searched.turns))
         if self._shares and cues[-1].shares and example.conversation % _ONE_IN_FULL:
-            passages = [one for number, one in enumerate(passages) if one.for_turn or not number]
-        shown = "\n".join(one.text for one in (*passages, *cue.turns[:-1])).casefold()
-        is_own = self.selection.past == "own"
-        right = (text for evidence, text in cue.replies if evidence.casefold() in shown)
-        place = example.place._replace(is_opening=len(cue.turns) <= 1 and not cue.shares)
-        target = next(right) if is_own else cue.replies[0][1]
-        return example._replace(place=place, state=state._replace(turns=cue.turns), target=target), passages
+            passages = _only_what_bears_on(cues, passages)
+        shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()
+        target = next(text for evidence, text in cue.replies if evidence.casefold() in shown)
+        place = example.place._replace(is_opening=not cue.shares)
+        example = example._replace(place=place, state=state._replace(turns=cue.turns), target=target)
+        return example, passages if self.selection.past == "own" else None
+
+
+def _only_what_bears_on(cues: Sequence[Cue], passages: Sequence[Passage]) -> list[Passage]:
+    found = [one for one in passages if one.for_turn]
+    evidence = {text for cue in cues for text, _ in cue.replies if not any(text in one.text for one in found)} - {""}
+    lasting = [one for one in passages if not one.for_turn]
+    return ([one for one in lasting if any(text in one.text for text in evidence)] or lasting[:1]) + found
 
 
 def _tokens(text: str) -> int:
@@ -116,5 +131,6 @@ class DefaultTeacher(ConversationsTeacher):
 
     def get(self, episode_idx: int, entry_idx: int = 0) -> Message:
         message = super().get(episode_idx, entry_idx)
-        message["passages"] = self.targets.with_passages(self._share[episode_idx])[1]
+        if self.training:
+            message["passages"] = self.targets.with_passages(self._share[episode_idx])[1]
         return message

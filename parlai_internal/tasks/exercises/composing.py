@@ -6,13 +6,13 @@ from random import Random
 from typing import NamedTuple
 
 from parlai_internal.conversations import Conversation, Gap, Session, Turn
-from parlai_internal.conversations.dates import whens
+from parlai_internal.conversations.dates import When, whens
 from parlai_internal.conversations.relationships import cast
 from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import ASSISTANT, USER, DialogueState
 from parlai_internal.tasks.exercises.facts import advice, never_told, owned_fact
 from parlai_internal.tasks.exercises.material import Material
-from parlai_internal.tasks.exercises.notes import follow_ups, real_fact, recast
+from parlai_internal.tasks.exercises.notes import follow_ups, in_two_roles, real_fact
 from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
@@ -58,16 +58,24 @@ class Composer:
         return getattr(self, f"_{kind.replace('-', '_')}")()
 
     def _real_session(self) -> Session:
-        return self._chance.choice([one for one in self._chance.choice(self._real).sessions if one.turns])
+        """Between a user and the bot. In talk between people, either may stand for the user."""
+        real = self._chance.choice(self._real)
+        session = self._chance.choice([one for one in real.sessions if one.turns])
+        people = [who for who in real.speakers if who != real.bot]
+        users = people if real.bot else [self._chance.choice(people)]
+        return in_two_roles(session, users)
 
     def _filler(self) -> Exchange:
         turns = self._real_session().turns
         start = self._chance.randrange(max(1, len(turns) - 1))
-        return tuple(Turn(who, text) for who, (_, text) in zip((USER, ASSISTANT), turns[start:], strict=False))
+        return turns[start : start + 2]
 
     def _past(self, subjects: Sequence[Subject], fillers: int, last: Exchange = ()) -> list[list[Turn]]:
         count, placed = self._chance.randint(3, 8), list[tuple[float, Exchange]]()
-        for told in (*(subject.told for subject in subjects), *([self._filler()] for _ in range(fillers))):
+        evidence = {text for subject in subjects for exchange in subject.told for _, text in exchange}
+        padding = (self._filler() for _ in range(fillers))
+        unrelated = ([one] for one in padding if evidence.isdisjoint(text for _, text in one))
+        for told in (*(subject.told for subject in subjects), *unrelated):
             placed += zip(sorted(self._chance.random() * count for _ in told), told, strict=True)
         sessions = [[turn for at, one in sorted(placed) if int(at) == n for turn in one] for n in range(count)]
         sessions[-1] += last
@@ -102,13 +110,8 @@ class Composer:
             found = []
             for text, evidence in answers:
                 held = (any(evidence in said for _, said in one.turns) for one in past)
-                when = next((when for when, has_it in zip(dates, held, strict=True) if has_it), None)
-                if isinstance(text, str):
-                    found.append((evidence, style.applied(text)))
-                elif when:
-                    found.append((evidence, style.applied(text(when))))
-                else:
-                    found.append((evidence, style.applied("You told me just now.")))
+                when = next((when for when, has_it in zip(dates, held, strict=True) if has_it), When(days_ago=0))
+                found.append((evidence, style.applied(text if isinstance(text, str) else text(when))))
             return found
 
         cues = [
@@ -178,8 +181,7 @@ class Composer:
     def _news(self) -> Exercise:
         """After a real session, the bot asks after something that the user said."""
         real = self._real_session()
-        user = self._chance.choice(real.turns).speaker
-        turns, asking = recast(real.turns, user), list(follow_ups(self._wording, real, user))
+        turns, asking = real.turns, list(follow_ups(self._wording, real))
         if len(asking) < 3 or self._wording.sometimes(0.3):
             told, follow_up = self._news_to_ask_after()
             place = self._chance.randint(0, len(turns))
@@ -235,14 +237,20 @@ class Composer:
         return Exercise(Conversation(self._name, tuple(sessions), relationship), style.instructions)
 
     def _talk(self) -> Exercise:
-        """A real session after its own past, for one of its speakers."""
+        """A real session after its own past, for its bot or else for one of its speakers."""
         real = self._chance.choice(self._real)
         sessions = [one for one in real.sessions if one.turns]
         *past, now = sessions[: self._chance.randint(min(2, len(sessions)), len(sessions))]
-        now = now._replace(turns=now.turns[: self._chance.randint(3, 8)])
-        return Exercise(real._replace(id=self._name, sessions=(*past, now), bot=None))
+        if not (turns := _until_a_turn_by(real.bot, now.turns[: self._chance.randint(3, 8)])):
+            return self._scene()
+        return Exercise(real._replace(id=self._name, sessions=(*past, now._replace(turns=turns)), bot=None))
 
     def _fresh_talk(self) -> Exercise:
         """With no past, which teaches how people talk at a fifth of the cost."""
-        turns = self._real_session().turns
-        return Exercise(Conversation(self._name, (Session(turns[: max(1, len(turns) - self._chance.randrange(2))]),)))
+        if not (turns := _until_a_turn_by(ASSISTANT, self._real_session().turns)):
+            return self._scene()
+        return Exercise(Conversation(self._name, (Session(turns),)))
+
+
+def _until_a_turn_by(speaker: str | None, turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+    return turns[: max((n for n, (who, _) in enumerate(turns, 1) if speaker in (who, None)), default=0)]

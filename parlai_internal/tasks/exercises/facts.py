@@ -13,6 +13,7 @@ from parlai_internal.tasks.exercises.wording import NOT_TOLD, Answer, Exchange, 
 
 Person = Callable[[str], str]
 
+_FAVOURITE = re.compile(r"my favou?rite [\w ]+")
 # How many values each has had: the user, the bot and a third person.
 _CASTS = {
     (1, 0, 0): 2,
@@ -55,7 +56,9 @@ def never_told(wording: Wording) -> Question:
 
 def advice(wording: Wording) -> Subject:
     """The bot suggested one thing, and the user likes another."""
-    fact = wording.fresh(wording.material.facts, lambda one: re.fullmatch(r"my favou?rite [\w ]+", one["about"]))
+    if not (favourites := [one for one in wording.material.facts if _FAVOURITE.fullmatch(one["about"])]):
+        return owned_fact(wording)
+    fact = wording.fresh(favourites)
     kind, (own, advised) = fact["about"].split(" ", 2)[-1], wording.chance.sample(fact["values"], 2)
     said, liked = wording.phrase("advice_given", advised), first(wording.chance.choice(fact["say"]).format(v=own))
     told = [(Turn(USER, wording.phrase("advice_sought", kind)), Turn(ASSISTANT, said)), wording.telling(liked)]

@@ -51,7 +51,7 @@ class Wording:
     """For one conversation, in which no fact or story comes twice."""
 
     def __init__(self, material: Material, chance: Random) -> None:
-        self.material, self.chance, self._used = material, chance, set[int]()
+        self.material, self.chance, self._used = material, chance, set[object]()
 
     def sometimes(self, share: float) -> bool:
         return self.chance.random() < share
@@ -66,8 +66,8 @@ class Wording:
 
     def fresh(self, items: list[Item], fits: Callable[[Item], object] = bool) -> Item:
         fitting = [item for item in items if fits(item)] or items
-        item = self.chance.choice([item for item in fitting if id(item) not in self._used] or fitting)
-        self._used.add(id(item))
+        item = self.chance.choice([item for item in fitting if _key(item) not in self._used] or fitting)
+        self._used.add(_key(item))
         return item
 
     def story(self, fits: Callable[[Item], object] = bool) -> Item:
@@ -104,6 +104,10 @@ class Wording:
             return self.phrase("about_word" if about.startswith("my ") and draw < 0.1 else "indirect", person(about))
         text = capitalized(person(question)) if question[0] == "*" or question[0].isupper() else person(question)
         return self.phrase("direct", text) if draw > 0.75 else text.lower().rstrip("?") if draw > 0.65 else text
+
+
+def _key(item: Item) -> object:
+    return item.get("about", id(item))
 
 
 def core(said: str) -> str:
