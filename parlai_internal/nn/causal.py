@@ -79,7 +79,8 @@ class CausalLm(Network):
     def forget_text(self) -> None:
         super().forget_text()
         if engine := self.kernels(int8=True).built_engine:
-            engine.slots.forget()
+            with engine.in_use():
+                engine.slots.forget()
 
     @torch.no_grad()
     def _reads_a_tree_rightly(self) -> bool:
@@ -158,7 +159,8 @@ class CausalLm(Network):
 
     def score(self, encoded: Encoded, replies: Sequence[Tokens]) -> Scores:
         if engine := self._engine():
-            return _joined([self._score_in(engine, encoded, row, reply) for row, reply in enumerate(replies)])
+            with engine.in_use():
+                return _joined([self._score_in(engine, encoded, row, reply) for row, reply in enumerate(replies)])
         groups = self._groups(encoded.prompts, replies)
         scores: list[Scores] = []
         for group in groups:
@@ -195,7 +197,8 @@ class CausalLm(Network):
             return search(_Decoding(self, encoded, settings.max_length), contexts, self.shape.ends[0], settings)
         together = max(1, engine.slots.most(max(map(len, contexts)) + settings.max_length) // settings.beam_size)
         parts = (range(len(contexts))[start : start + together] for start in range(0, len(contexts), together))
-        return [found for rows in parts for found in self._generate_in(engine, encoded, rows, settings)]
+        with engine.in_use():
+            return [found for rows in parts for found in self._generate_in(engine, encoded, rows, settings)]
 
     def _generate_in(
         self, engine: CausalEngine, encoded: Encoded, rows: range, settings: SearchSettings

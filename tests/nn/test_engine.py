@@ -108,6 +108,29 @@ def test_what_was_read_is_not_read_again_until_it_is_forgotten(llama):
     assert not any(engine_of(model).slots.tokens) and tokens_read(state) == whole
 
 
+def test_work_that_breaks_off_leaves_nobody_with_anothers_keys(llama):
+    model = agent("recall", llama, precision="int8")
+    ana, ben, long = (DialogueState().with_turn("A", text) for text in ("My goat.", "A red hat.", "Hello. " * 100))
+    before, _ = (model.core.score([state], ["Nice."]) for state in (ana, ben))
+    allocate, failures = torch.Tensor.new_empty, [MemoryError]
+
+    def failing_once(*arguments):
+        if failures and len(arguments) == 6:
+            raise failures.pop()
+        return allocate(*arguments)
+
+    with mock.patch.object(torch.Tensor, "new_empty", failing_once), pytest.raises(MemoryError):
+        model.core.score([long], ["Nice."])
+    assert model.core.score([ana], ["Nice."]) == before
+
+
+def test_slots_go_back_within_their_room():
+    slots = Slots(1, 1, 4, room=1024)
+    slots.reserve(10, 500)
+    slots.reserve(1, 100)
+    assert len(slots.tokens) * slots.layers[0].shape[3] == 1024
+
+
 @given(st.integers(1, 200))
 def test_a_rotation_keeps_lengths_and_can_be_undone(size):
     x = torch.randn(3, size, generator=torch.Generator().manual_seed(size))

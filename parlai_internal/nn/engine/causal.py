@@ -1,6 +1,8 @@
 """Scoring and replying with a decoder-only model in the engine."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -27,6 +29,17 @@ class CausalEngine:
         shape = lm.config.num_hidden_layers, lm.config.num_key_value_heads, head_size(lm.config)
         kept = max(int(_BYTES_KEPT_PER_WEIGHT * sum(weight.numel() for weight in lm.parameters())), _LEAST_BYTES_KEPT)
         self.slots = Slots(*shape, room=kept // (2 * _BYTES_EACH * shape[0] * shape[1] * shape[2]))
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """By one thread at a time. Work that breaks off may leave one person's keys under another's tokens."""
+        with self._lock:
+            try:
+                yield
+            except BaseException:
+                self.slots.forget()
+                raise
 
     def on(self, run: range) -> Call:
         parts = {

@@ -37,7 +37,8 @@ class Slots:
     def reserve(self, slots: int, length: int) -> None:
         """Past `room` if it must. What was used last is kept."""
         _, present, heads, capacity, size = self.layers[0].shape
-        if slots <= present and length <= capacity:
+        can_shrink = present * capacity > self._room and slots <= self.most(length)
+        if slots <= present and length <= capacity and not can_shrink:
             return
         capacity, slots = _capacity(length), max(slots, self.most(length))
         kept = sorted(range(present), key=lambda slot: -self._last_used[slot])[:slots]
