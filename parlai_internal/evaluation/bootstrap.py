@@ -8,6 +8,7 @@ from scipy import stats
 
 RESAMPLES = 2000
 _TAIL = 0.025
+_ROUNDING = 1e-12
 # A model can be bad enough to overflow, and JSON has no infinity.
 LARGEST_LOG = 300
 
@@ -73,12 +74,21 @@ class Estimate(NamedTuple):
             return {"value": value, "low": None, "high": None, "p": None}
         first, second = self._evened(), other._evened()
         lead, error = first.value - second.value, _error(first.draws - second.draws, n, first.seeds, second.seeds)
-        p = 2 * stats.t.sf(abs(lead) / error.size, error.freedom) if error.size else value == 0
         ends, own, others = lead + error.reach(), self._ends(), other._ends()
+        noise = _ROUNDING * max(abs(first.value), abs(second.value))
+        if error.size > noise:
+            p = 2 * stats.t.sf(abs(lead) / error.size, error.freedom)
+        elif abs(lead) <= noise:
+            p = 1
+        # The same lead in every conversation is as likely by chance as that many coins falling alike.
+        elif (p := 2.0 ** (1 - n)) > 2 * _TAIL:
+            ends = np.array([-lead, lead])
         if self.scale.logarithmic:
             # a - b is sqrt(ab) * 2 sinh(log(a / b) / 2), and both factors are in doubt.
             ends = np.outer(np.sqrt(own * others), 2 * np.sinh(ends.clip(-LARGEST_LOG, LARGEST_LOG) / 2))
-        low, high = _around(value, ends.clip(own[0] - others[1], own[1] - others[0]))
+        if error.size > noise:
+            ends = ends.clip(own[0] - others[1], own[1] - others[0])
+        low, high = _around(value, ends)
         return {"value": value, "low": low, "high": high, "p": float(p)}
 
 

@@ -17,7 +17,9 @@ def compact(report: Row) -> Row:
     tests = []
     for session, metric in dict.fromkeys((row["session"], row["metric"]) for row in rows):
         choose = min if metric in LOWER_IS_BETTER else max
-        best = choose(where(rows, session=session, metric=metric), key=lambda row: row["value"])["model"]
+        scored = where(rows, session=session, metric=metric)
+        models = [row for row in scored if not row["model"].startswith("floor:")]
+        best = choose(models or scored, key=lambda row: row["value"])["model"]
         for test in where(report["differences"], session=session, metric=metric):
             if (session, metric) in all_pairs or best in (test["model"], test["against"]):
                 tests.append(test)

@@ -54,7 +54,7 @@ def compare(
     """`models`, saved models by name, stands in for `--models`. With only examples to write, there is no report."""
     made = defaultdict(Provenance, provenance or {})
     if asks_questions(opt):
-        return compare_questions(opt, lambda decoding: _contestants(opt, models, made, decoding))
+        return compare_questions(opt, lambda decoding: _contestants(opt, models, made, decoding), made)
     only_examples = opt["write_examples"] and not (models or opt["models"])
     if only_examples:
         _refuse_flags_for_models(opt)

@@ -41,10 +41,13 @@ def listed(values: dict[str, str]) -> str:
 
 def described(contestant: Contestant, made: Provenance, results: Results, examples: Sequence[Example]) -> Row:
     """Its entry under a report's `models`."""
+    return origin(contestant, made) | {"summaries": _whose_summaries(contestant, results, examples)}
+
+
+def origin(contestant: Contestant, made: Provenance) -> Row:
     source = contestant.source.partition("@")[0] if contestant.is_llm else contestant.source
-    entry = {"name": contestant.name, "source": source, "summaries": _whose_summaries(contestant, results, examples)}
     optional = {"seeds": list(made.seeds), "sweep": made.sweep, "warm_start_sweep": made.warm_start_sweep}
-    return entry | {key: value for key, value in optional.items() if value}
+    return {"name": contestant.name, "source": source} | {key: value for key, value in optional.items() if value}
 
 
 def _whose_summaries(contestant: Contestant, results: Results, examples: Sequence[Example]) -> str | None:
@@ -72,7 +75,7 @@ def _squeezed(text: str) -> str:
 
 
 def model_remarks(models: Sequence[Row]) -> Iterator[str]:
-    if any(model["summaries"] in SUMMARIES_READ for model in models):
+    if any(model.get("summaries") in SUMMARIES_READ for model in models):
         for kind, what in (SUMMARIES_READ | {"none": "no summaries"}).items():
             if names := [model["name"] for model in models if model["summaries"] == kind]:
                 yield f"Read {what}: {', '.join(names)}."

@@ -53,11 +53,12 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
     """`data` and `train` are flags from the command line, which win over the file's."""
     reader = _Reader(path)
     sections = reader.sections()
-    common = reader.settings(sections.get("data")) | _typed(data)
+    common, typed = reader.settings(sections.get("data")), _typed(data | train)
     if "task" not in common:
         raise UserError(f'{path}: "data" needs a task, such as "task: internal:msc".')
-    comparison = common | reader.settings(sections.get("compare"))
+    comparison = common | reader.settings(sections.get("compare")) | _typed(data)
     shared, shortened = common | reader.settings(sections.get("train")), reader.settings(sections.get("sweep"))
+    shortened = {key: typed.get(key, setting) for key, setting in shortened.items()}
     seeds = {"seeds": shared.pop("seeds")} if "seeds" in shared else {}
     if "seeds" in sections:
         if seeds:
@@ -70,7 +71,7 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
         own = reader.settings(node)
         if "warm-start" in sections and "backbone" in own:
             raise UserError(f'{own["backbone"].place}: with a "warm-start", every model starts from that.')
-        models[name] = _plan(name, place, shared | seeds, own | _typed(train), shortened)
+        models[name] = _plan(name, place, shared | seeds, own | typed, shortened)
     if not models:
         raise UserError(f'{path}: "models" names no model.')
     plans, warm_start = list(models.values()), None
@@ -78,7 +79,7 @@ def read_recipe(path: Path, *, data: dict[str, str], train: dict[str, str]) -> R
         own = reader.settings(sections["warm-start"])
         if "seeds" in own:
             raise UserError(f'{own["seeds"].place}: the warm start is trained once. Give it a "seed".')
-        warm_start = _plan("the warm start", reader.place_of(["warm-start"]), shared, own | _typed(train), shortened)
+        warm_start = _plan("the warm start", reader.place_of(["warm-start"]), shared, own | typed, shortened)
         plans.append(warm_start)
     if shortened and all(len(plan.candidates) == 1 for plan in plans):
         raise UserError(f'{reader.place_of(["sweep"])}: "sweep" shortens trials, but no flag has a list to try.')

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from parlai.core.agents import create_agent
 from parlai.core.opt import Opt
+from parlai.scripts.train_model import set_seed
 
 from parlai_internal.agents.training_run import train
 from parlai_internal.compat.logs import quiet_unless
@@ -124,4 +125,5 @@ def _train(training: Training) -> None:
         train(opt)
         return
     with quiet_unless(opt["verbose"]):
+        set_seed(opt["seed"] or 0)
         create_agent(Opt(opt, datatype="valid")).save(opt["model_file"])

@@ -63,6 +63,8 @@ class Flags:
             raise unknown_key(key, setting.place, [*self._actions, *ALIASES, "untrained", "seeds"])
         action = self._actions[key]
         if action.nargs == 0:
+            if setting.text.lower() not in ("true", "false"):
+                raise UserError(f'{setting.place}: "{key}" is true or false.')
             return [f"--{key}"] if setting.text.lower() == "true" else []
         try:
             self._parser._check_value(action, self._parser._get_value(action, setting.text))

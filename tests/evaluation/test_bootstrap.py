@@ -76,3 +76,17 @@ def test_a_difference_that_is_only_the_luck_of_seeds_is_not_significant():
     assert np.mean([first[0].against(second[0])["p"] < 0.05 for first, second in trials]) > 0.8
     assert 0.015 <= np.mean([first.against(second)["p"] < 0.05 for first, second in means]) <= 0.075
     assert 0.92 <= np.mean([first.interval()[0] <= 5 <= first.interval()[1] for first, _ in means]) <= 0.985
+
+
+@pytest.mark.parametrize(("conversations", "p"), [(2, 0.5), (3, 0.25), (11, 2**-10)])
+def test_the_same_lead_everywhere_is_as_sure_as_a_sign_test(conversations, p):
+    bootstrap = Bootstrap(np.arange(conversations))
+    first, second = (bootstrap.estimate(np.array([[right, 10]] * conversations), mean) for right in (5, 4))
+    found = first.against(second)
+    assert found["p"] == p and (found["low"] > 0) == (p < 0.05)
+
+
+def test_rounding_is_no_difference():
+    for seed in range(40):
+        one, _ = estimates(np.random.default_rng(seed), 20)
+        assert Estimate.mean([one] * 3).against(one)["p"] == 1

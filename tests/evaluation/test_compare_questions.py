@@ -48,6 +48,9 @@ def test_questions_are_scored_beside_floors_and_can_be_read_on_the_page(tmp_path
     }
     assert groups == pytest.approx({"1": 100 / 3, "2": 0, "3": 0, "4": 200 / 3})
     assert [row["value"] for row in report["differences"] if row["metric"] == "answer-f1"] == [25, 0]
+    # A floor abstains best, but the compact report keeps the tests of the best model.
+    kept = json.loads((tmp_path / "report-compact.json").read_text())["differences"]
+    assert sum(row["metric"] == "abstention" for row in kept) == 2
     assert json.loads((tmp_path / "answers.jsonl").read_text().splitlines()[0])["replies"][0]["text"] == "<ferret>"
     with chromium() as browser, page_in(browser) as page:
         page.goto((tmp_path / "report.html").as_uri())

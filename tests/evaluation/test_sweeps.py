@@ -127,3 +127,19 @@ def test_a_mistake_in_a_sweep_names_its_line(tmp_path, right, wrong, cause):
     (tmp_path / "recipe.yaml").write_text(RECIPE.replace(right, wrong))
     with pytest.raises(UserError, match=f"recipe.yaml, {cause}"):
         read_recipe(tmp_path / "recipe.yaml", data={}, train={})
+
+
+def test_the_command_line_wins_over_every_section(tmp_path):
+    (tmp_path / "recipe.yaml").write_text(
+        "data: {task: internal:conversations}\ntrain: {corpus: a}\nsweep: {corpus: b}\n"
+        "models: {one: {model: blenderbot, corpus: c, learningrate: [1, 2]}}\ncompare: {corpus: d, precision: fp32}\n"
+    )
+    recipe = read_recipe(tmp_path / "recipe.yaml", data={"corpus": "typed", "precision": "bf16"}, train={})
+    _, full, trial = recipe.models["one"].candidates[0]
+    assert {(opt["corpus"], opt["precision"]) for opt in (full.opt, trial.opt, recipe.compare)} == {("typed", "bf16")}
+
+
+def test_a_switch_is_true_or_false(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("data: {task: internal:sample}\nmodels: {one: {model: haht, no-cuda: yes}}")
+    with pytest.raises(UserError, match='"no-cuda" is true or false'):
+        read_recipe(tmp_path / "recipe.yaml", data={}, train={})

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import binomtest
 
 from parlai_internal.evaluation.analysis import Row, score_row
 from parlai_internal.evaluation.bootstrap import Bootstrap, Estimate, Scale, holm
@@ -44,19 +45,22 @@ def analyse(questions: Sequence[Question], verdicts: dict[str, list[Verdict]], b
                 name: bootstrap.estimate(np.column_stack([column[chosen], np.ones(count)]), percent, Scale(0, 100))
                 for name, column in columns.items()
             }
-            rows = [_doubted(score_row(name, scope, metric, estimate, count)) for name, estimate in estimates.items()]
+            rows = [
+                _doubted(score_row(name, scope, metric, estimate, count), columns[name][chosen])
+                for name, estimate in estimates.items()
+            ]
             report["rows" if "session" in scope else "breakdowns"] += rows
             if "session" in scope:
                 report["differences"] += _differences(scope | {"metric": metric}, estimates)
     return report
 
 
-def _doubted(row: Row) -> Row:
-    """Resampling sees no doubt where all answers are right, or all wrong. Clopper and Pearson's bound does."""
-    if row["low"] is None or row["value"] not in (0, 100):
+def _doubted(row: Row, scores: np.ndarray) -> Row:
+    """Resampling sees little doubt where nearly all answers are right, or wrong. Clopper and Pearson's bound does."""
+    if row["low"] is None or not np.isin(scores, (0, 1)).all():
         return row
-    reach = 100 * (1 - 0.025 ** (1 / row["n"]))
-    return row | {"low": max(0, row["value"] - reach), "high": min(100, row["value"] + reach)}
+    low, high = binomtest(int(scores.sum()), len(scores)).proportion_ci()
+    return row | {"low": min(row["low"], 100 * low), "high": max(row["high"], 100 * high)}
 
 
 def _differences(scope: Row, estimates: dict[str, Estimate]) -> Iterator[Row]:

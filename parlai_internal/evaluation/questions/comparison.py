@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from parlai.core.opt import Opt
@@ -12,6 +12,7 @@ from parlai_internal.agents.options import require_at_least
 from parlai_internal.compat.logs import quiet_unless
 from parlai_internal.errors import UserError
 from parlai_internal.evaluation.contestants import Contestant
+from parlai_internal.evaluation.provenance import Provenance, model_remarks, origin
 from parlai_internal.evaluation.questions.analysis import analyse, floor_name, judged
 from parlai_internal.evaluation.questions.running import Answer, Examiner
 from parlai_internal.evaluation.report.finding import finding
@@ -29,7 +30,9 @@ _FLOOR_STATES = dict(zip(FLOORS, (Question.without_past, Question.with_only_evid
 _FLOOR_NOTES = {"no-past": "with no past", "evidence": "with only the evidence turns as its past"}
 
 
-def compare_questions(opt: Opt, contestants_under: Callable[[str], list[Contestant]]) -> Row:
+def compare_questions(
+    opt: Opt, contestants_under: Callable[[str], list[Contestant]], made: Mapping[str, Provenance]
+) -> Row:
     """`contestants_under` a decoding preset."""
     _check_flags(opt)
     columns, floors = parse_columns(opt["table_columns"], ()), _floors(opt)
@@ -52,17 +55,16 @@ def compare_questions(opt: Opt, contestants_under: Callable[[str], list[Contesta
     verdicts = {name: judged(name, questions, its) for name, its in answers.items()}
     analysis = analyse(questions, verdicts, teacher.grouped_by)
     used = {row["metric"] for row in analysis["rows"]}
+    entries = [origin(one, made[one.name]) for one in contestants]
+    notes = _notes(opt, teacher, questions, floors if len(answers) > len(contestants) else [])
     report: Row = {
         "version": REPORT_VERSION,
         **analysis,
         "curves": [],
         "published": [],
-        "models": [
-            {"name": one.name, "source": one.source.partition("@")[0] if one.is_llm else one.source}
-            for one in contestants
-        ],
+        "models": entries,
         "metrics": {name: variant for name, variant in VARIANTS.items() if name in used},
-        "notes": _notes(opt, teacher, questions, floors if len(answers) > len(contestants) else []),
+        "notes": [*notes, *model_remarks(entries)],
         "setup": {
             "task": opt["task"],
             "corpus": teacher.source,
