@@ -1,21 +1,32 @@
-"""Fits the weights in retrieval/search.py to LoCoMo's first two conversations, and prints them."""
+"""Fits the weights in retrieval/search.py and prints them.
+
+`python -m tools.fit_search LOCOMO CORPUS` uses LoCoMo's first two conversations and, for personal questions, also the
+exercises' training material buried in the corpus's valid split.
+"""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from parlai_internal.conversations.logs.files import open_any
+from parlai_internal.conversations.logs.options import LogOptions
 from parlai_internal.retrieval.index import Signs
-from parlai_internal.retrieval.search import RERANKED, Search
+from parlai_internal.retrieval.search import HYBRID, PERSONAL, RERANKED, Search
 from parlai_internal.tasks.locomo.agents import FILE, TUNING
 from parlai_internal.tasks.locomo.reading import read_locomo
+from tools.buried_facts import buried_facts
 
 _PULL_TO_ZERO = 0.5
+_REAL_CONVERSATIONS = 15
+
+Ranking = tuple[np.ndarray, np.ndarray]
 
 
-def fit(lists: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+def fit(lists: list[Ranking]) -> np.ndarray:
     """A softmax over each question's turns [N, signs], with the loss on those that are its evidence [N]."""
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -30,18 +41,37 @@ def fit(lists: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     return minimize(loss, np.zeros(lists[0][0].shape[1]), jac=True, method="L-BFGS-B").x.round(2)
 
 
-def main(corpus: Path) -> None:
+def _table(signs: Signs) -> np.ndarray:
+    return np.column_stack(np.broadcast_arrays(*signs)).astype(float)
+
+
+def _personal(search: Search, corpus: Path, splits: tuple[str, ...], rounds: int) -> list[Ranking]:
+    with tempfile.TemporaryDirectory() as indexes:
+        real = list(open_any(corpus / "valid.jsonl", None, Path(indexes), LogOptions()))[:_REAL_CONVERSATIONS]
+    lists = []
+    for past, question, evidence in (one for split in splits for one in buried_facts(split, real, rounds)):
+        index, _, signs = search.signs(past, question)
+        lists.append((_table(signs), np.array([evidence in turn.text for turn in index.turns])))
+    return lists
+
+
+def main(locomo: Path, corpus: Path) -> None:
     search, asked, lists = Search(), [], []
-    for question in read_locomo(corpus / FILE if corpus.is_dir() else corpus):
+    for question in read_locomo(locomo / FILE if locomo.is_dir() else locomo):
         if not (question.conversation in TUNING and question.meant_to_find and question.evidence):
             continue
         index, query, signs = search.signs(question.state.past, question.text)
-        is_evidence = np.array([(turn.session, turn.turn) in question.evidence for turn in index.turns])
         asked.append((index, query))
-        lists.append((np.column_stack(np.broadcast_arrays(*signs)).astype(float), is_evidence))
-    lexical, hybrid = fit([(signs[:, :-1], is_evidence) for signs, is_evidence in lists]), fit(lists)
-    print("LEXICAL =", Signs(*[*lexical.tolist(), 0.0]))
-    print("HYBRID =", Signs(*hybrid.tolist()), flush=True)
+        lists.append((_table(signs), np.array([(one.session, one.turn) in question.evidence for one in index.turns])))
+    lexical, hybrid = (fit([(signs[:, :-unused], is_evidence) for signs, is_evidence in lists]) for unused in (2, 1))
+    hybrid = np.append(hybrid, 0.0)
+    print("LEXICAL =", Signs(*[*lexical.tolist(), 0.0, 0.0]))
+    print("HYBRID =", Signs(*hybrid.tolist()))
+    print("PERSONAL =", Signs(*fit(lists + _personal(search, corpus, ("train",), 1)).tolist()), flush=True)
+    held_out = _personal(search, corpus, ("valid", "test"), 3)
+    for name, weights in (("HYBRID", HYBRID), ("PERSONAL", PERSONAL)):
+        hits = [is_evidence[np.argsort(-table @ weights)[:5]].any() for table, is_evidence in held_out]
+        print(f"{name} in use: the evidence is among five turns for {np.mean(hits):.1%} of {len(hits)} held out")
     heads = []
     for (index, query), (table, is_evidence) in zip(asked, lists, strict=True):
         head = np.argsort(-table @ hybrid)[:RERANKED]
@@ -50,4 +80,4 @@ def main(corpus: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:3]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ _STRETCH = range(-3, 5)
 # People tell of a thing for days after it, and of a plan shortly before.
 _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 10, 3
 _MOST_TURNS_WITH_A_RARE_WORD = 3
+# Among a few turns, a slight difference in similarity would otherwise outweigh who spoke.
+_LEAST_SPREAD = 0.01
 _TELLS_TIME = re.compile(
     r"\b(?:yesterday|tonight|tomorrow|last|ago|next|recently|just|since|weekend|weeks?|months?|years?|\w+day)\b", re.I
 )
@@ -41,6 +44,7 @@ class Signs(NamedTuple):
     opens_session: np.ndarray | float
     rare_words: np.ndarray | float
     meaning: np.ndarray | float
+    is_commonplace: np.ndarray | float
 
 
 class _Bm25:
@@ -114,8 +118,15 @@ class Index:
             is_question=self._is_question,
             opens_session=self._earliness,
             rare_words=self._rare_words,
-            meaning=0.0 if similarities is None else (similarities - similarities.mean()) / (similarities.std() or 1),
+            meaning=0.0 if similarities is None else _standardized(similarities),
+            is_commonplace=0.0 if self.vectors is None else self._commonplace,
         )
+
+    @cached_property
+    def _commonplace(self) -> np.ndarray:
+        """How like all the others each turn is. Such small talk is fairly close in meaning to any query."""
+        assert self.vectors is not None
+        return _standardized(products(self.vectors, self.vectors.mean(0)))
 
     def _nearness(self, period: Period) -> np.ndarray:
         """From 0 to 1. A period with no year is taken to be in each turn's own."""
@@ -126,3 +137,12 @@ class Index:
         before, after = (np.maximum(gap / np.timedelta64(1, "D"), 0) for gap in (first - self._days, self._days - last))
         fading = np.exp(-before / _DAYS_TOLD_BEFORE - after / _DAYS_TOLD_AFTER)
         return np.nan_to_num(np.where(fading == 1, 1, fading * 2 / 3))
+
+
+def products(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """Not by `@`: BLAS's threads would go on spinning, on the cores that the reply needs."""
+    return np.einsum("nd,d->n", vectors, query)
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / max(values.std(), _LEAST_SPREAD)

@@ -41,13 +41,17 @@ class Period(NamedTuple):
 
 
 class Query(NamedTuple):
-    """`about` has the speakers whose words are wanted, in the order named. `as_said` is in their own voice."""
+    """`about` has the speakers whose words are wanted, in the order named. `as_said` is in their own voice.
+
+    It `is_personal` if the asker took part in the conversation, and names none of its speakers.
+    """
 
     text: str
     as_said: str
     about: list[str]
     period: Period | None
     asks_when: bool
+    is_personal: bool
 
 
 def asks(text: str) -> bool:
@@ -66,6 +70,7 @@ def read_query(text: str, speakers: Sequence[str], asker: str | None) -> Query:
     text, names = _PREAMBLE.sub("", text).strip() or text, names_of(speakers)
     said = words(text)
     about = list(dict.fromkeys(names[word] for word in said if word in names))
+    is_personal = asker in speakers and not about
     others = [speaker for speaker in speakers if speaker != asker]
     if asker and _THEIR_WORDS.search(text.casefold()):
         about = others
@@ -78,7 +83,7 @@ def read_query(text: str, speakers: Sequence[str], asker: str | None) -> Query:
         return ("my" if found[2] else "I") if found[1].casefold() in names else found[0]
 
     as_said = re.sub(r"(\w+)(['\u2019]s\b)?", own_voice, text)
-    return Query(text, as_said, about, _period(text), bool(_ASKS_WHEN.search(text.casefold())))
+    return Query(text, as_said, about, _period(text), bool(_ASKS_WHEN.search(text.casefold())), is_personal)
 
 
 def _period(text: str) -> Period | None:

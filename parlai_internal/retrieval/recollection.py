@@ -89,9 +89,12 @@ class Recollection(Retriever):
 
     def _revisions(self, past: Sequence[Session], fact: Passage) -> list[Passage]:
         """A fact and its change often share words with each other that only one shares with the question."""
-        for other in self._best(past, fact.text, 4, fact.speaker) if fact.text.strip() else ():
+        alike = self._best(past, fact.text, 5, fact.speaker) if fact.text.strip() else []
+        for rank, other in enumerate(one for one in alike if one[:2] != fact[:2]):
             later = max(fact, other, key=lambda one: one[:2])
-            if other.speaker == fact.speaker and other[:2] != fact[:2] and _TELLS_OF_CHANGE.search(later.text):
+            # A change need not sound like one, so the nearest by meaning is taken in any case.
+            may_revise = (self.search.embeds and not rank) or _TELLS_OF_CHANGE.search(later.text)
+            if other.speaker == fact.speaker and may_revise:
                 return [other._replace(score=fact.score)]
         return []
 

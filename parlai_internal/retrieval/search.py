@@ -12,7 +12,7 @@ from parlai_internal.conversations import Session
 from parlai_internal.conversations.values import USER, Retrieved
 from parlai_internal.errors import UserError
 from parlai_internal.retrieval import RETRIEVERS
-from parlai_internal.retrieval.index import Index, Signs
+from parlai_internal.retrieval.index import Index, Signs, products
 from parlai_internal.retrieval.query import Query, read_query
 from parlai_internal.retrieval.terms import stem
 
@@ -36,6 +36,7 @@ LEXICAL = Signs(
     opens_session=1.19,
     rare_words=0.37,
     meaning=0.0,
+    is_commonplace=0.0,
 )
 HYBRID = Signs(
     terms_nearby=1.98,
@@ -51,6 +52,24 @@ HYBRID = Signs(
     opens_session=0.93,
     rare_words=0.3,
     meaning=0.89,
+    is_commonplace=0.0,
+)
+# People ask about their own past in other words than they told it in, and tell it in one turn.
+PERSONAL = Signs(
+    terms_nearby=0.96,
+    terms_in_stretch=-0.03,
+    terms_in_session=0.28,
+    terms_in_question_before=1.35,
+    word_pairs=1.23,
+    by_the_one_asked_about=4.71,
+    by_the_first_of_several=0.65,
+    near_the_date=2.84,
+    tells_when=1.24,
+    is_question=0.2,
+    opens_session=0.29,
+    rare_words=0.92,
+    meaning=1.66,
+    is_commonplace=-1.01,
 )
 FIRST_SCORE, RELEVANCE = 0.85, 0.09
 
@@ -74,7 +93,7 @@ class Search:
             return []
         with self._lock:
             index, query, signs = self.signs(sessions, text, asker)
-            weights = HYBRID if self.embeds else LEXICAL
+            weights = LEXICAL if not self.embeds else PERSONAL if query.is_personal else HYBRID
             scores = np.sum(np.broadcast_arrays(*map(np.multiply, weights, signs)), 0)
             if not self.embeds:
                 scores[signs.terms_in_stretch + signs.near_the_date == 0] = -np.inf
@@ -104,12 +123,12 @@ class Search:
     def _similarities(self, index: Index, query: np.ndarray) -> np.ndarray | None:
         """A turn that is put off counts as average."""
         if index.vectors is not None:
-            return _products(index.vectors, query)
+            return products(index.vectors, query)
         ready = [n for n, turn in enumerate(index.turns) if self.knows(turn.text) or turn.text not in self._put_off]
         if not ready:
             return None
         vectors = np.stack(self.vectors([index.turns[number].text for number in ready])).astype(np.float32)
-        index.vectors, known = vectors if len(ready) == len(index.turns) else None, _products(vectors, query)
+        index.vectors, known = vectors if len(ready) == len(index.turns) else None, products(vectors, query)
         similarities = np.full(len(index.turns), known.mean())
         similarities[ready] = known
         return similarities
@@ -156,11 +175,6 @@ class Search:
             self._put_off.clear()
             self._query_vector.cache_clear()
             stem.cache_clear()
-
-
-def _products(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Not by `@`: BLAS's threads would go on spinning, on the cores that the reply needs."""
-    return np.einsum("nd,d->n", vectors, query)
 
 
 def check_retriever(name: str) -> str:

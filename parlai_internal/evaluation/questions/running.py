@@ -15,7 +15,7 @@ from parlai_internal.conversations.model import Kind, Model, require_kind
 from parlai_internal.evaluation.contestants import Contestant
 from parlai_internal.evaluation.running import _RESULTS_VERSION, digest
 from parlai_internal.files import write_json
-from parlai_internal.retrieval.search import FIRST_SCORE, HYBRID, LEXICAL, RELEVANCE, Search
+from parlai_internal.retrieval.search import FIRST_SCORE, HYBRID, LEXICAL, PERSONAL, RELEVANCE, Search
 from parlai_internal.tasks.questions.values import TOP
 
 
@@ -35,7 +35,7 @@ class Examiner:
     def __init__(self, contestant: Contestant, folder: Path, batch_size: int) -> None:
         self._name, self._batch_size = contestant.name, batch_size
         self._answering = cache(lambda: _answering(contestant))
-        key = digest([_RESULTS_VERSION, contestant.fingerprint(), LEXICAL, HYBRID, FIRST_SCORE, RELEVANCE])
+        key = digest([_RESULTS_VERSION, contestant.fingerprint(), LEXICAL, HYBRID, PERSONAL, FIRST_SCORE, RELEVANCE])
         self._path, self._kept = folder / f"answers-{key[:24]}.json", dict[str, Answer]()
         with suppress(FileNotFoundError, ValueError):
             self._kept = {key: Answer(*one) for key, one in json.loads(self._path.read_bytes())["answers"].items()}
