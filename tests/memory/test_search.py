@@ -55,6 +55,15 @@ def test_meaning_finds_what_shares_no_word_and_both_sides_of_a_change():
     assert api.search(moves, "What is my profession?", retriever="lexical") == []
 
 
+def test_ones_own_fact_is_found_before_small_talk_that_shares_a_word():
+    chatter = ("What are you doing this evening?", "Not much, just working late.", "Work is busy, I see.", "It is!")
+    past = (
+        talk("2025-07-01", "Signed my contract with Northgate Hospital.", "Well done!"),
+        talk("2025-08-01", *chatter),
+    )
+    assert "Northgate" in api.search((*past, *PAST), "Which company am I going to work for?", 1)[0].text
+
+
 def test_the_same_sessions_are_indexed_once_and_a_turn_is_embedded_once():
     search = Search("hybrid")
     with (
