@@ -22,10 +22,16 @@ LONGEST_PASSAGE = 600
 # What is left of a passage's worth, however old it grows.
 _LASTING_WORTH = 0.3
 # Added to a passage's length, so that one rare word does not make a very short one the most telling.
-_LENGTH_PRIOR = 12
-_PERSONAL_BONUS, _OTHERS_BONUS, _SUMMARY_BONUS = 0.3, 0.2, 1.0
+_LENGTH_PRIOR = 6
+_PERSONAL_BONUS, _OTHERS_BONUS, _NEWS_BONUS, _SUMMARY_BONUS = 0.3, 0.2, 0.7, 1.0
 _CACHED_PASTS = 256
 _PERSONAL = re.compile(r"\b(?:i|my|we|our)\b", re.I)
+_TELLS_NEWS = re.compile(
+    r"\b(?:to(?:day|night|morrow)|yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:this|next) (?:week\w*|month)"
+    r"|going to|about to|plan\w*|start\w*|(?:i|we)(?: am| are|['\u2019]?m|['\u2019]re) \w{3,}ing)\b",
+    re.I,
+)
+_GREETINGS = frozenset(stems("hi hello hey hiya good morning afternoon evening again back going doing things today"))
 _POINTS_BACK = re.compile(r"\b(?:he|she|it|they|him|her|his|its|them|their|that|there)\b", re.I)
 _TELLS_OF_CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|used to|instead|actually|correction|new|these days"
@@ -71,6 +77,8 @@ class Recollection(Retriever):
         if not state.turns or state.turns[-1].speaker == state.speaker or not self._for_turn:
             return []
         asker, said = state.turns[-1]
+        if len(state.turns) == 1 and _is_greeting(said):
+            return []
         is_question, query = asks(said), _query(state)
         shown = set() if is_question else {one[:2] for one in lasting if one.turn}
         if not query.strip() or len(shown) == sum(len(session.turns) for session in state.past):
@@ -125,6 +133,11 @@ def _turn(past: Sequence[Session], session: int, turn: int) -> Passage:
     return Passage(session, turn, *past[session - 1].turns[turn - 1])
 
 
+def _is_greeting(said: str) -> bool:
+    """A search would find only other greetings. "What am I doing today?" is none."""
+    return _GREETINGS.issuperset(stems(said)) and not re.search(r"\b(?:who|what|where|when|why|which)\b", said, re.I)
+
+
 def _query(state: DialogueState) -> str:
     """ "How old is she?" takes its subject from the exchange before it."""
     said = state.turns[-1].text
@@ -152,6 +165,7 @@ def _by_worth(past: Sequence[Session], speaker: str) -> list[Passage]:
     def worth(passage: Passage, own: set[str]) -> float:
         telling = sum(log(1 + len(passages) / spread[term]) for term in sorted(own))
         bonus = _PERSONAL_BONUS * bool(_PERSONAL.search(passage.text)) + _OTHERS_BONUS * (passage.speaker != speaker)
+        bonus += _NEWS_BONUS * (passage.speaker != speaker and bool(_TELLS_NEWS.search(passage.text)))
         bonus += _SUMMARY_BONUS * (passage.turn is None)
         recency = _LASTING_WORTH + (1 - _LASTING_WORTH) / (len(past) + 1 - passage.session)
         return telling / (len(passage.text.split()) + _LENGTH_PRIOR) * (1 + bonus) * recency

@@ -48,6 +48,13 @@ def test_an_opening_reads_what_is_recent_and_telling():
     assert best.text == "My sister emigrates to Paraguay soon."
 
 
+def test_an_opening_prefers_the_users_plans_and_a_greeting_is_not_searched_for():
+    past = (*SMALL_TALK, session("My operation is tomorrow.", "Oh!", "My curtains are velvet."))
+    best = max(recollection().passages(DialogueState(past)), key=lambda one: one.score)
+    assert best.text == "My operation is tomorrow."
+    assert not found(past, "Good morning, how are you?") and found(past, "What did I do this morning?")
+
+
 lines = st.lists(st.text(max_size=30) | st.sampled_from(["my goat?", "a goat " * 200, "I have a goat now"]), max_size=4)
 
 

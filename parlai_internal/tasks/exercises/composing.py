@@ -134,7 +134,7 @@ class Composer:
 
     def _small_talk(self) -> Question:
         """Something that needs no memory, so that the bot does not plead ignorance to everything."""
-        if self._wording.sometimes(0.4):
+        if self._wording.sometimes(0.25):
             story = self._wording.story(lambda one: "prompt" not in one)
             return Question.answered(first(story["say"]), story["react"])
         scene = self._wording.fresh(self._material.scenes, lambda one: one.keys() == {"turns"})
@@ -158,10 +158,10 @@ class Composer:
         asked = self._some(main.questions, _QUESTIONS)
         # The first is searched for, and a subject's own first is the plainest.
         asked.sort(key=lambda one: one is not main.questions[0] or sometimes(0.3))
-        asked += other.questions[: sometimes(0.3)]
-        if sometimes(0.35):
-            asked.insert(0 if sometimes(0.12) else len(asked), never_told(self._wording))
-        asked += [self._small_talk()] * sometimes(0.7)
+        asked += other.questions[: sometimes(0.1)]
+        if sometimes(0.2):
+            asked.insert(0 if sometimes(0.1) else len(asked), never_told(self._wording))
+        asked.append(self._small_talk())
 
         draw, lead_in = self._chance.random(), tuple[Turn, ...]()
         if draw < 0.1 and main.told[-1][-1].speaker == ASSISTANT:
@@ -174,7 +174,7 @@ class Composer:
                 lead_in += (Turn(USER, str(text)), Turn(ASSISTANT, reply))
 
         last, follow_up = self._news_to_ask_after() if sometimes(0.2) else ((), None)
-        sessions = self._timed([*self._past([main, other, third], self._chance.randint(4, 14), last), ()])
+        sessions = self._timed([*self._past([main, other, third], self._chance.randint(8, 28), last), ()])
         opening = [self._opening([follow_up], greeted=sometimes(0.7))] if follow_up else []
         return self._exercise(sessions, self._style(0.2), asked, opening, lead_in)
 
@@ -229,7 +229,7 @@ class Composer:
         style = _Style(scene.get("instructions")) if len(scene) > 1 else self._style(0.5)
         said = scene["turns"][: len(scene["turns"]) // 2 * 2]
         turns = [Turn(ASSISTANT, style.applied(text)) if n % 2 else Turn(USER, text) for n, text in enumerate(said)]
-        past = self._past([], self._chance.randint(1, 4)) if self._wording.sometimes(0.5) else []
+        past = self._past([], self._chance.randint(2, 6)) if self._wording.sometimes(0.5) else []
         sessions = self._timed([*past, turns])
         if relationship := scene.get("relationship"):
             bot, user = cast(relationship, scene["role"])

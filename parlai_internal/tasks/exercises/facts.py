@@ -16,7 +16,7 @@ Person = Callable[[str], str]
 _FAVOURITE = re.compile(r"my favou?rite [\w ]+")
 # How many values each has had: the user, the bot and a third person.
 _CASTS = {
-    (1, 0, 0): 2,
+    (1, 0, 0): 3,
     (2, 0, 0): 5,
     (3, 0, 0): 2,
     (1, 1, 0): 2,
@@ -24,8 +24,7 @@ _CASTS = {
     (1, 1, 1): 1,
     (2, 0, 1): 2,
     (1, 0, 2): 1,
-    (0, 0, 1): 3,
-    (0, 1, 0): 1,
+    (0, 0, 1): 2,
     (0, 1, 1): 1,
 }
 
@@ -165,7 +164,7 @@ class _Fact:
 
     def _about_user(self) -> Iterator[Question]:
         user, fact, wording, choice = self._user, self._fact, self._wording, self._chance.choice
-        yield from self._about(user, 1 + (len(user.said) > 1))
+        yield from self._about(user, 1 + bool(user.said))
         if user.said or wording.sometimes(0.4):
             yield Question(first(choice(fact["oblique"])), self._current(user))
         if user.said and wording.sometimes(0.8):
