@@ -1,4 +1,4 @@
-# The shipped recall. On a GPU, name a larger backbone, and give it more exercises and steps.
+# Trains a model like the shipped recall from its backbone. On a GPU, name a larger one, and give it more steps.
 version: 1
 data: {task: internal:exercises, corpus: msc-small, exercises: 4000}
 models:
@@ -9,12 +9,12 @@ models:
     summaries: none
     past-tokens: 288
     beam-block-ngram: 4
-    batchsize: 8
-    group-size: 8
+    batchsize: 24
+    group-size: 16
     learningrate: 1e-3
     warmup-updates: 10
     lr-scheduler: linear
-    max-train-steps: 300
+    max-train-steps: 310
     validation-max-exs: 48
     save-every-n-secs: 300
     seed: 1
