@@ -106,13 +106,15 @@ class Composer:
         dates = whens(DialogueState(tuple(past), gap=now.gap, time=(*now.times, None)[0]))
         lead_in = tuple(Turn(who, style.applied(text) if who == ASSISTANT else text) for who, text in lead_in)
 
+        def when_said(evidence: str) -> When:
+            held = (any(evidence in said for _, said in one.turns) for one in past)
+            return next((when for when, has_it in zip(dates, held, strict=True) if has_it), When(days_ago=0))
+
         def replies(answers: Sequence[Answer]) -> list[tuple[str, str]]:
-            found = []
-            for text, evidence in answers:
-                held = (any(evidence in said for _, said in one.turns) for one in past)
-                when = next((when for when, has_it in zip(dates, held, strict=True) if has_it), When(days_ago=0))
-                found.append((evidence, style.applied(text if isinstance(text, str) else text(when))))
-            return found
+            return [
+                (evidence, style.applied(text if isinstance(text, str) else text(when_said(evidence))))
+                for text, evidence in answers
+            ]
 
         cues = [
             Cue((*before, *([Turn(USER, text)] if text else [])), replies(answers), shares)

@@ -9,7 +9,16 @@ from parlai_internal.conversations.dates import When
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.tasks.exercises.material import Item
 from parlai_internal.tasks.exercises.persons import capitalized, first, names_self, second, third, within_a_sentence
-from parlai_internal.tasks.exercises.wording import NOT_TOLD, Answer, Exchange, Question, Subject, Wording, core
+from parlai_internal.tasks.exercises.wording import (
+    NOT_SAID,
+    NOT_TOLD,
+    Answer,
+    Exchange,
+    Question,
+    Subject,
+    Wording,
+    core,
+)
 
 Person = Callable[[str], str]
 
@@ -131,7 +140,7 @@ class _Fact:
 
     def _admission(self, owner: _Owner) -> Answer:
         if owner is self._bot:
-            return Answer("I don't remember telling you that.")
+            return Answer(NOT_SAID)
         is_named = owner is self._user or names_self(self._fact["about"])
         return _not_told(owner.answered(self._fact["about"])) if is_named else Answer(NOT_TOLD)
 

@@ -10,7 +10,7 @@ from parlai_internal.retrieval.recollection import LONGEST_PASSAGE
 from parlai_internal.retrieval.terms import stems, words
 from parlai_internal.tasks.exercises.facts import when_told
 from parlai_internal.tasks.exercises.persons import second, starred, within_a_sentence
-from parlai_internal.tasks.exercises.wording import NOT_TOLD, Answer, Question, Subject, Wording
+from parlai_internal.tasks.exercises.wording import NOT_SAID, NOT_TOLD, Answer, Question, Subject, Wording
 
 _TOPIC = re.compile(r"\b[Mm]y (?!favou?rite)(\w{3,})(?= (?:is|was|has|and|\w+s)\b|\.)|(\w{5,})\.$")
 _QUESTION = re.compile(r"(?:^|(?<=[.!?]))[^.!?]*\?")
@@ -58,7 +58,7 @@ def real_fact(wording: Wording, session: Session) -> Subject | None:
         by_bot, told = speaker == ASSISTANT, session.turns[place : place + 2]
         topic = f"{'your' if by_bot else 'my'} {word}" if found[1] else word
         if by_bot:
-            answers = [Answer(f"I said {within_a_sentence(note)}", text), Answer("I don't remember telling you that.")]
+            answers = [Answer(f"I said {within_a_sentence(note)}", text), Answer(NOT_SAID)]
             return Subject([told], [Question(wording.phrase("about_your_word", topic), answers)])
         what = [Answer(f"You said {_to_user(note)}", text), Answer(NOT_TOLD)]
         when = [Answer(when_told, text), Answer(NOT_TOLD)]

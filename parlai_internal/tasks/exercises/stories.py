@@ -8,7 +8,16 @@ from parlai_internal.conversations.dates import When, day_name, meaning
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.tasks.exercises.material import Item
 from parlai_internal.tasks.exercises.persons import Other, capitalized, first, names_self, second, third
-from parlai_internal.tasks.exercises.wording import NOT_MENTIONED, NOT_TOLD, Answer, Question, Subject, Wording, core
+from parlai_internal.tasks.exercises.wording import (
+    NOT_MENTIONED,
+    NOT_SAID,
+    NOT_TOLD,
+    Answer,
+    Question,
+    Subject,
+    Wording,
+    core,
+)
 
 
 def _date(wording: Wording, story: Item, when: When) -> str | None:
@@ -39,7 +48,7 @@ def told_story(wording: Wording) -> Subject:
     in_answer: Callable[[str], str] = partial(third, other=answered) if of_other else first if by_bot else second
     said = capitalized(third(story["say"], introduced)) if of_other else first(story["say"])
     told = wording.telling(said) if of_other else wording.telling(said, ASSISTANT if by_bot else USER, story)
-    unknown = Answer("I don't remember telling you that." if by_bot else NOT_TOLD)
+    unknown = Answer(NOT_SAID if by_bot else NOT_TOLD)
     questions = [
         Question(wording.asking(ask, in_question), [Answer(capitalized(in_answer(answer)), core(said)), unknown])
         for ask, _, answer in story["qa"]

@@ -12,6 +12,7 @@ from parlai_internal.tasks.exercises.material import Item, Material
 from parlai_internal.tasks.exercises.persons import Other, capitalized, first, indirect, within_a_sentence
 
 NOT_TOLD = "I don't think you've told me that."
+NOT_SAID = "I don't remember telling you that."
 NOT_MENTIONED = "Not mentioned."
 
 _AROUND_A_SENTENCE = ("asides", "direct", "checks")
