@@ -31,7 +31,7 @@ from parlai_internal.zoo.tokenizers import Tokens
 
 # The CPU compiles and keeps a kernel for each shape, so widths must repeat.
 _ROUND_WIDTH = 64
-_TOKENS_PER_PASS = 2048
+_TOKENS_PER_PASS, _TOKENS_PER_GPU_PASS = 2048, 16384
 _ATTENTION_DROPOUTS = ("attention_dropout", "attn_pdrop")
 _BLOCK_OUTPUTS = ("o_proj", "down_proj", "c_proj", "out_proj", "fc2", "dense", "dense_4h_to_h")
 
@@ -130,7 +130,7 @@ class CausalLm(Network):
 
         inputs = {"input_ids": padded([tree.tokens for tree in trees])}
         if any(tree.has_branches for tree in trees):
-            visible = torch.stack([tree.visible(width) for tree in trees])[:, None].to(self.device)
+            visible = torch.stack([tree.visible(width, self.device) for tree in trees])[:, None]
             inputs["attention_mask"] = torch.where(visible, 0.0, -torch.inf)
             inputs["position_ids"] = padded([tree.positions for tree in trees])
         logits, hidden, _ = self.run(torch.tensor(wanted, device=self.device), use_cache=False, **inputs)
@@ -145,14 +145,25 @@ class CausalLm(Network):
         sequences = [(*prompt.context, *reply[:-1]) for prompt, reply in zip(prompts, replies, strict=True)]
         may_branch = self._takes_trees and max(map(len, sequences)) <= self._longest_branching
         trees = sorted(plant(sequences, may_branch=may_branch), key=self._width)
-        # A CPU pays for padding. A GPU pays for passes, and sharded layers must run once in every process.
-        if self.device.type != "cpu" or (self.training and dist.is_initialized()):
+        # Sharded layers must run once in every process.
+        if self.training and dist.is_initialized():
             return [trees]
+        # A CPU pays for padding, and a GPU for passes.
+        if self.device.type != "cpu":
+            return self._filled_passes(trees)
         groups: list[list[Tree]] = []
         for width, alike in groupby(trees, self._width):
             members, size = list(alike), max(1, _TOKENS_PER_PASS // width)
             groups += (members[start : start + size] for start in range(0, len(members), size))
         return groups
+
+    def _filled_passes(self, trees: list[Tree]) -> list[list[Tree]]:
+        groups, left = [], len(trees)
+        while left:
+            size = min(left, max(1, _TOKENS_PER_GPU_PASS // self._width(trees[left - 1])))
+            groups.append(trees[left - size : left])
+            left -= size
+        return groups[::-1]
 
     def passes(self, prompts: Sequence[Prompt], replies: Sequence[Tokens]) -> list[Sequence[int]]:
         return [[number for tree in group for number in tree.paths] for group in self._groups(prompts, replies)]

@@ -6,6 +6,7 @@ Each token of a tree attends to its ancestors alone, so it computes exactly what
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -27,15 +28,14 @@ class Tree:
     def has_branches(self) -> bool:
         return self.positions[-1] != len(self.positions) - 1
 
-    def visible(self, width: int) -> Tensor:
+    def visible(self, width: int, device: torch.device | None = None) -> Tensor:
         """[width, width]: what each token attends to. Padding sees only itself."""
-        mask = torch.eye(width, dtype=torch.bool)
         # Tokens stand in depth-first order, so each one's descendants follow it, up to the end of its last path.
-        last = torch.full((width,), -1)
+        last = np.arange(width)
         for path in self.paths.values():
             last[path] = path[-1]
-        places = torch.arange(width)
-        return mask | ((places <= places[:, None]) & (places[:, None] <= last))
+        places = torch.arange(width, device=device)
+        return (places <= places[:, None]) & (places[:, None] <= torch.from_numpy(last).to(device))
 
 
 def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
