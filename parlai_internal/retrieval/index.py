@@ -45,6 +45,7 @@ class Signs(NamedTuple):
     rare_words: np.ndarray | float
     meaning: np.ndarray | float
     is_commonplace: np.ndarray | float
+    by_the_asker: np.ndarray | float
 
 
 class _Bm25:
@@ -120,6 +121,7 @@ class Index:
             rare_words=self._rare_words,
             meaning=0.0 if similarities is None else _standardized(similarities),
             is_commonplace=0.0 if self.vectors is None else self._commonplace,
+            by_the_asker=self._speaker_numbers == self.speakers.index(query.own_speaker) if query.own_speaker else 0.0,
         )
 
     @cached_property

@@ -25,8 +25,10 @@ _ASKS_WHEN = re.compile(
     r"\bwhen (?:did|was|is|were|will|are|do|does|am)\b|how long|(?:which|what) (?:year|month|week|day|date)"
 )
 _ASKS = re.compile(
-    r"\?|(?:^|[.!,] |\b(?:so|and|hey|ok|okay) )(?:what|who|where|when|why|which|how|do|did|does|am|is|was|are|name)s?\b"
-    r"|\b(?:remember|remind|recall|forg[eo]t\w*|tell me|told you|mention\w*|wonder\w*|my mind|blank\w*)\b",
+    r"\?|(?:^|[.!,] |\b(?:so|and|hey|ok|okay|quick) )"
+    r"(?:what|who|whose|where|when|why|which|how|do|did|does|am|is|was|were|are|have|name|list|describe|say|guess)s?\b"
+    r"|\b(?:remember|remind|recall|forg[eo]t\w*|tell me|told you|mention\w*|wonder\w*|my mind|blank\w*)\b"
+    r"|\b(?:ask(?:s|ed|ing)|wants to know)\b|\b(?:right|again)$",
     re.IGNORECASE,
 )
 _FIRST_PERSON, _SECOND_PERSON = {"i", "me", "my", "mine", "myself"}, {"you", "your", "yours"}
@@ -43,7 +45,7 @@ class Period(NamedTuple):
 class Query(NamedTuple):
     """`about` has the speakers whose words are wanted, in the order named. `as_said` is in their own voice.
 
-    It `is_personal` if the asker took part in the conversation, and names none of its speakers.
+    It has an `own_speaker`, the asker, if they took part in the conversation and name none of its speakers.
     """
 
     text: str
@@ -51,7 +53,7 @@ class Query(NamedTuple):
     about: list[str]
     period: Period | None
     asks_when: bool
-    is_personal: bool
+    own_speaker: str | None
 
 
 def asks(text: str) -> bool:
@@ -70,7 +72,7 @@ def read_query(text: str, speakers: Sequence[str], asker: str | None) -> Query:
     text, names = _PREAMBLE.sub("", text).strip() or text, names_of(speakers)
     said = words(text)
     about = list(dict.fromkeys(names[word] for word in said if word in names))
-    is_personal = asker in speakers and not about
+    own_speaker = asker if asker in speakers and not about else None
     others = [speaker for speaker in speakers if speaker != asker]
     if asker and _THEIR_WORDS.search(text.casefold()):
         about = others
@@ -83,7 +85,7 @@ def read_query(text: str, speakers: Sequence[str], asker: str | None) -> Query:
         return ("my" if found[2] else "I") if found[1].casefold() in names else found[0]
 
     as_said = re.sub(r"(\w+)(['\u2019]s\b)?", own_voice, text)
-    return Query(text, as_said, about, _period(text), bool(_ASKS_WHEN.search(text.casefold())), is_personal)
+    return Query(text, as_said, about, _period(text), bool(_ASKS_WHEN.search(text.casefold())), own_speaker)
 
 
 def _period(text: str) -> Period | None:

@@ -17,7 +17,7 @@ from parlai_internal.retrieval.terms import excerpt, stems
 
 TOKENS_FOUND = 320
 # For a question and for any other turn: the most turns to find, and the least chance that one must have.
-_FOR_A_QUESTION, _FOR_A_REMARK = (5, 0.01), (2, 0.1)
+_FOR_A_QUESTION, _FOR_A_REMARK = (8, 0.004), (3, 0.03)
 LONGEST_PASSAGE = 600
 # What is left of a passage's worth, however old it grows.
 _LASTING_WORTH = 0.3

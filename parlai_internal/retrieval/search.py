@@ -37,6 +37,7 @@ LEXICAL = Signs(
     rare_words=0.37,
     meaning=0.0,
     is_commonplace=0.0,
+    by_the_asker=0.0,
 )
 HYBRID = Signs(
     terms_nearby=1.98,
@@ -53,23 +54,25 @@ HYBRID = Signs(
     rare_words=0.3,
     meaning=0.89,
     is_commonplace=0.0,
+    by_the_asker=0.0,
 )
 # People ask about their own past in other words than they told it in, and tell it in one turn.
 PERSONAL = Signs(
-    terms_nearby=0.96,
-    terms_in_stretch=-0.03,
-    terms_in_session=0.28,
-    terms_in_question_before=1.35,
-    word_pairs=1.23,
-    by_the_one_asked_about=4.71,
-    by_the_first_of_several=0.65,
-    near_the_date=2.84,
-    tells_when=1.24,
-    is_question=0.2,
-    opens_session=0.29,
-    rare_words=0.92,
-    meaning=1.66,
-    is_commonplace=-1.01,
+    terms_nearby=0.99,
+    terms_in_stretch=-0.07,
+    terms_in_session=0.35,
+    terms_in_question_before=0.46,
+    word_pairs=1.24,
+    by_the_one_asked_about=3.11,
+    by_the_first_of_several=0.69,
+    near_the_date=2.75,
+    tells_when=1.08,
+    is_question=-0.8,
+    opens_session=0.51,
+    rare_words=0.9,
+    meaning=1.68,
+    is_commonplace=-1.11,
+    by_the_asker=1.79,
 )
 FIRST_SCORE, RELEVANCE = 0.85, 0.09
 
@@ -77,8 +80,8 @@ FIRST_SCORE, RELEVANCE = 0.85, 0.09
 class Search:
     """Sessions that it has seen are not indexed again, and no text is embedded twice."""
 
-    def __init__(self, retriever: str = RETRIEVERS[0]) -> None:
-        self.name = check_retriever(retriever)
+    def __init__(self, retriever: str = RETRIEVERS[0], device: str = "cpu") -> None:
+        self.name, self.device = check_retriever(retriever), device
         self.embeds, self._reranks = retriever != "lexical", retriever == "reranked"
         self._indexes: LRUCache[object, Index] = LRUCache(_CACHED_TURNS, lambda one: min(len(one.turns), _CACHED_TURNS))
         self._vectors: LRUCache[str, np.ndarray] = LRUCache(_CACHED_TURNS)
@@ -93,7 +96,7 @@ class Search:
             return []
         with self._lock:
             index, query, signs = self.signs(sessions, text, asker)
-            weights = LEXICAL if not self.embeds else PERSONAL if query.is_personal else HYBRID
+            weights = LEXICAL if not self.embeds else PERSONAL if query.own_speaker else HYBRID
             scores = np.sum(np.broadcast_arrays(*map(np.multiply, weights, signs)), 0)
             if not self.embeds:
                 scores[signs.terms_in_stretch + signs.near_the_date == 0] = -np.inf
@@ -141,12 +144,13 @@ class Search:
     def _embed_query(self, text: str) -> np.ndarray:
         from parlai_internal.retrieval.encoders import embed
 
-        return embed(ENCODER, [f"query: {text}"])[0]
+        return embed(ENCODER, [f"query: {text}"], self.device)[0]
 
     def relevance(self, index: Index, query: Query, numbers: np.ndarray) -> np.ndarray:
         from parlai_internal.retrieval.encoders import relevance
 
-        return relevance(RERANKER, query.text, [f"{index.turns[n].speaker}: {index.turns[n].text}" for n in numbers])
+        turns = [f"{index.turns[n].speaker}: {index.turns[n].text}" for n in numbers]
+        return relevance(RERANKER, query.text, turns, self.device)
 
     def vectors(self, texts: Sequence[str]) -> list[np.ndarray]:
         """In float16, as a memory stores them."""
@@ -156,7 +160,7 @@ class Search:
             if new := [text for text in known if text not in found]:
                 from parlai_internal.retrieval.encoders import embed
 
-                made = embed(ENCODER, [f"passage: {text}" for text in new]).astype(np.float16)
+                made = embed(ENCODER, [f"passage: {text}" for text in new], self.device).astype(np.float16)
                 found |= zip(new, made, strict=True)
                 self.learn({text: found[text] for text in new})
             return [found[text] for text in texts]

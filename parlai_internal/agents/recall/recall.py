@@ -71,7 +71,7 @@ class RecallAgent(MultiSessionAgent):
 
     def build_retriever(self) -> Retriever:
         if self.opt["ranking"] == "search":
-            search, room = Search(self.opt["retriever"]), self._text_layout.past_room
+            search, room = Search(self.opt["retriever"], str(self.model.device)), self._text_layout.past_room
             return Recollection(search, self._cost, room, TOKENS_FOUND, steady=self.is_decoder_only)
         ranking = SessionRanking if self.is_decoder_only else TurnRanking
         return ranking(self._index, self._text_layout.past_room, self._text_layout.longest_joint)
@@ -83,8 +83,8 @@ class RecallAgent(MultiSessionAgent):
         """An exercise brings the passages on which its target rests, as a decoder-only model's search finds them."""
         if not self.is_decoder_only or self.opt["ranking"] != "search" or self.core.own_prompts:
             return super()._prompts_for(messages)
-        searched = iter(self.core.prompts([one["state"] for one in messages if one.get("passages") is None]))
+        searched = iter(self.core.prompts([one["state"] for one in messages if "passages" not in one]))
         return [
-            next(searched) if one.get("passages") is None else self.core.laid_out(one["state"], one["passages"])
+            self.core.laid_out(one["state"], one["passages"]) if "passages" in one else next(searched)
             for one in messages
         ]
