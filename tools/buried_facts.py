@@ -6,6 +6,7 @@ from random import Random
 from parlai_internal.conversations import Conversation, Session, Turn
 from parlai_internal.conversations.values import ASSISTANT, USER
 from parlai_internal.tasks.exercises.material import material
+from parlai_internal.tasks.exercises.memories import alternating, remembered
 from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.wording import Wording
 
@@ -41,6 +42,21 @@ def buried_facts(split: str, real: Sequence[Conversation], rounds: int) -> Itera
                 text = f"{chance.choice(chance.choice(talk))} {text}"
             _insert(sessions, (Turn(USER, text), Turn(ASSISTANT, wording.phrase("acknowledgements"))), chance)
             yield from ((_frozen(sessions), first(chance.choice(fact[way])), said) for way in ways)
+
+
+def buried_memories(split: str, real: Sequence[Conversation]) -> Iterator[tuple[list[Session], str, str]]:
+    """The same for the material in free words. Several share a past, in which each stands in the others' way."""
+    texts, chance = material(split), Random(split)
+    talk = [[text for _, text in session.turns] for one in real for session in one.sessions if session.turns]
+    memories = chance.sample(texts.memories, len(texts.memories))
+    for start in range(0, len(memories), _OTHER_FACTS):
+        sessions = [list(alternating(one)) for one in chance.sample(talk, _SESSIONS)]
+        subjects = [remembered(Wording(texts, chance).filled(one)) for one in memories[start : start + _OTHER_FACTS]]
+        for told in (told for subject in subjects for told in subject.told):
+            _insert(sessions, told, chance)
+        for text, (best, *_), before in (question for subject in subjects for question in subject.questions):
+            if text and best.evidence and not before:
+                yield _frozen(sessions), text, best.evidence
 
 
 def _insert(sessions: list[list[Turn]], told: Sequence[Turn], chance: Random) -> None:

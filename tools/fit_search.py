@@ -6,6 +6,7 @@ exercises' training material buried in the corpus's valid split.
 
 import sys
 import tempfile
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,13 @@ from scipy.special import log_softmax
 from parlai_internal.conversations.logs.files import open_any
 from parlai_internal.conversations.logs.options import LogOptions
 from parlai_internal.retrieval.index import Signs
-from parlai_internal.retrieval.search import HYBRID, PERSONAL, RERANKED, Search
+from parlai_internal.retrieval.search import PERSONAL, RERANKED, Search
 from parlai_internal.tasks.locomo.agents import FILE, TUNING
 from parlai_internal.tasks.locomo.reading import read_locomo
-from tools.buried_facts import buried_facts
+from tools.buried_facts import buried_facts, buried_memories
 
 _PULL_TO_ZERO = 0.5
-_REAL_CONVERSATIONS = 15
+_REAL_CONVERSATIONS, _MOST_MEMORIES = 15, 1500
 
 Ranking = tuple[np.ndarray, np.ndarray]
 
@@ -49,7 +50,9 @@ def _personal(search: Search, corpus: Path, splits: tuple[str, ...], rounds: int
     with tempfile.TemporaryDirectory() as indexes:
         real = list(open_any(corpus / "valid.jsonl", None, Path(indexes), LogOptions()))[:_REAL_CONVERSATIONS]
     lists = []
-    for past, question, evidence in (one for split in splits for one in buried_facts(split, real, rounds)):
+    facts = (one for split in splits for one in buried_facts(split, real, rounds))
+    memories = (one for split in splits for one in islice(buried_memories(split, real), _MOST_MEMORIES))
+    for past, question, evidence in chain(facts, memories):
         index, _, signs = search.signs(past, question)
         lists.append((_table(signs), np.array([evidence in turn.text for turn in index.turns])))
     return lists
@@ -63,15 +66,17 @@ def main(locomo: Path, corpus: Path) -> None:
         index, query, signs = search.signs(question.state.past, question.text)
         asked.append((index, query))
         lists.append((_table(signs), np.array([(one.session, one.turn) in question.evidence for one in index.turns])))
-    lexical, hybrid = (fit([(signs[:, :-unused], is_evidence) for signs, is_evidence in lists]) for unused in (2, 1))
-    hybrid = np.append(hybrid, 0.0)
-    print("LEXICAL =", Signs(*[*lexical.tolist(), 0.0, 0.0]))
+    lexical, hybrid = (fit([(signs[:, :-unused], is_evidence) for signs, is_evidence in lists]) for unused in (3, 2))
+    hybrid = np.append(hybrid, [0.0, 0.0])
+    print("LEXICAL =", Signs(*[*lexical.tolist(), 0.0, 0.0, 0.0]))
     print("HYBRID =", Signs(*hybrid.tolist()))
-    print("PERSONAL =", Signs(*fit(lists + _personal(search, corpus, ("train",), 1)).tolist()), flush=True)
+    personal = fit(lists + _personal(search, corpus, ("train",), 1))
+    print("PERSONAL =", Signs(*personal.tolist()), flush=True)
     held_out = _personal(search, corpus, ("valid", "test"), 3)
-    for name, weights in (("HYBRID", HYBRID), ("PERSONAL", PERSONAL)):
-        hits = [is_evidence[np.argsort(-table @ weights)[:5]].any() for table, is_evidence in held_out]
-        print(f"{name} in use: the evidence is among five turns for {np.mean(hits):.1%} of {len(hits)} held out")
+    for name, weights in (("HYBRID", hybrid), ("PERSONAL", personal), ("PERSONAL in use", PERSONAL)):
+        ranks = np.array([is_evidence[np.argsort(-table @ weights)].argmax() for table, is_evidence in held_out])
+        among = ", ".join(f"{np.mean(ranks < top):.1%} among {top} turns" for top in (5, 8))
+        print(f"{name}: of {len(ranks)} held out, {among}", flush=True)
     heads = []
     for (index, query), (table, is_evidence) in zip(asked, lists, strict=True):
         head = np.argsort(-table @ hybrid)[:RERANKED]

@@ -136,7 +136,7 @@ def _defaults_for_start(opt: Opt) -> dict[str, Any]:
     defaults: dict[str, Any] = dict(_DECODER_ONLY) if is_causal else {}
     if opt.get("init_model") and "past_tokens" in opt:
         # The exercises search as the model does, so the task must see what the model takes over.
-        defaults |= {key: earlier[key] for key in ("past_tokens", "retriever") if key in earlier}
+        defaults |= {key: earlier[key] for key in ("past_tokens", "retriever", "summaries") if key in earlier}
     takes_rank_over = opt.get("init_model") and "lora_rank" not in opt["override"]
     if earlier.get("lora_rank") if takes_rank_over else opt["lora_rank"]:
         defaults["learningrate"] = _ADAPTER_RATE

@@ -23,7 +23,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.metrics import VARIANTS, CorpusBleuMetric, bleu_counts, overlap_scores, word_count
 from parlai_internal.tasks.dealing import Dealer
 from parlai_internal.tasks.own_metrics import load_metrics
-from parlai_internal.tasks.targets import PASTS, Selection, Targets
+from parlai_internal.tasks.targets import PASTS, Example, Selection, Targets
 from parlai_internal.tasks.validation import spread_sample
 
 _END_TARGETS = ("never", "train", "always")
@@ -183,7 +183,9 @@ class MultiSessionTeacher(FixedDialogTeacher):
         return self.dealer.deal() if self._shuffled else super().next_episode_idx(num_eps, loop)
 
     def get(self, episode_idx: int, entry_idx: int = 0) -> Message:
-        example = self.targets[self._share[episode_idx]]
+        return self._message(self.targets[self._share[episode_idx]])
+
+    def _message(self, example: Example) -> Message:
         return Message(
             {
                 "text": self.kind.text_of(example.state),

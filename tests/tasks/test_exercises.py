@@ -1,18 +1,23 @@
 import json
 import re
+from datetime import date
+from random import Random
 
 import pytest
 from parlai.core.message import Message
 from parlai.scripts.train_model import setup_args
 
+from parlai_internal.conversations.dates import When
+from parlai_internal.conversations.relationships import RELATIONSHIPS, cast
 from parlai_internal.errors import UserError
 from parlai_internal.retrieval import Passage
 from parlai_internal.retrieval.recollection import Recollection
 from parlai_internal.tasks.exercises import agents
 from parlai_internal.tasks.exercises.composing import KINDS
 from parlai_internal.tasks.exercises.material import material
+from parlai_internal.tasks.exercises.memories import follow_up, remembered
 from parlai_internal.tasks.exercises.persons import Other, capitalized, indirect, second, third
-from parlai_internal.tasks.exercises.wording import NOT_MENTIONED, NOT_TOLD
+from parlai_internal.tasks.exercises.wording import NOT_MENTIONED, NOT_TOLD, Wording
 from parlai_internal.tasks.loading import open_task
 from tests.helpers import agent, parlai, words
 
@@ -47,7 +52,7 @@ def test_only_plain_questions_are_turned_round():
 
 def test_no_split_shares_material_with_another():
     items = [
-        {json.dumps(item) for kind in material(split)[:3] for item in kind} for split in ("train", "valid", "test")
+        {json.dumps(item) for kind in material(split)[:4] for item in kind} for split in ("train", "valid", "test")
     ]
     assert all(items) and len(set().union(*items)) == sum(map(len, items))
 
@@ -84,13 +89,43 @@ def test_a_value_is_taught_only_where_the_model_is_shown_it():
     assert checked > 30
 
 
-def test_only_training_shares_one_search_among_a_quizs_questions():
-    def searches(split):
-        targets = teacher("--exercises 20 --exercise-kinds onlooker -dt", split).targets
-        found = map(targets.with_passages, range(len(targets)))
-        return len({(example.conversation, *passages) for example, passages in found})
+@pytest.mark.parametrize("split", ["train", "valid", "test"])
+def test_all_the_material_in_free_words_can_be_filled_in_and_finds_its_evidence(split):
+    texts = material(split)
+    wording = Wording(texts, Random(0))
+    for item in map(wording.filled, (*texts.memories, *texts.scenes)):
+        assert set(re.findall(r"\{(\w+)\}", json.dumps(item))) <= {"said", "date"}
+        if "relationship" in item:
+            assert item["relationship"] in RELATIONSHIPS and cast(item["relationship"], item["role"])[0] == item["role"]
+        if "told" in item:
+            assert len(remembered(item).questions) == len(item["ask"])
+        if "later" in item:
+            assert follow_up(item).evidence
 
-    assert searches("train") == 20 < searches("valid")
+
+def test_slots_of_one_kind_get_different_values_and_a_capital_where_a_sentence_begins():
+    item = {"slots": {"a": ["rye", "oats"], "b": ["rye", "oats"]}, "turns": ["I like {a}. {b} too.", "{a} and {b}"]}
+    filled = {tuple(Wording(material("valid"), Random(seed)).filled(item)["turns"]) for seed in range(20)}
+    assert filled == {("I like rye. Oats too.", "rye and oats"), ("I like oats. Rye too.", "oats and rye")}
+
+
+def test_an_answer_that_rests_on_two_turns_needs_both():
+    memory = {"told": [["My boss is Ann.", "Ah."], ["Ann left.", "Oh."]], "time": "yesterday"}
+    (question,) = remembered(memory | {"ask": [["Boss news?", "She left {date}.", ["left", "boss"]]]}).questions
+    (text, evidence, more), admission = question.answers
+    assert (evidence, more, admission.text) == ("Ann left.", ("My boss is Ann.",), NOT_TOLD)
+    assert text(When(date(2024, 3, 1), 9)) == "She left on 29 February 2024."
+
+
+def test_workers_deal_what_one_process_would_and_follow_a_resumed_run():
+    def dealt(workers):
+        task, seen = teacher("--exercises 30 --search-workers", workers), []
+        for position in (0, 100):
+            task.dealer.position = position
+            seen += [task.act() for _ in range(70)]
+        return [(one["state"], one["labels"], one["passages"]) for one in seen]
+
+    assert dealt("2") == dealt("0")
 
 
 def test_a_model_reads_the_passages_on_which_the_target_rests(causal):
@@ -106,7 +141,7 @@ def test_a_model_reads_the_passages_on_which_the_target_rests(causal):
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [("--sessions 2", "--sessions does not apply"), ("--exercise-kinds sums", "choose from quiz")]
+    ("flags", "cause"), [("--sessions 2", "--sessions does not apply"), ("--exercise-kinds sums", "choose from memory")]
 )
 def test_flags_that_do_not_fit_are_refused(flags, cause):
     with pytest.raises(UserError, match=cause):

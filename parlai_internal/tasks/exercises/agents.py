@@ -1,34 +1,35 @@
 """`internal:exercises`: drills in using a memory, buried in real talk and mixed with it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
-from parlai.utils.data import DatatypeHelper
 
 from parlai_internal.compat.options import saved_options
 from parlai_internal.conversations import Conversation
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.errors import UserError
+from parlai_internal.nn.devices import choose_device
 from parlai_internal.retrieval import RETRIEVERS, Passage
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
-from parlai_internal.retrieval.search import shared_search
+from parlai_internal.retrieval.search import Search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
-from parlai_internal.tasks.exercises.composing import KINDS, Composer, Cue, Exercise
+from parlai_internal.tasks.exercises.composing import KINDS, Composer, Exercise
 from parlai_internal.tasks.exercises.material import material
+from parlai_internal.tasks.lookahead import Lookahead
 from parlai_internal.tasks.sample.corpus import sample
 from parlai_internal.tasks.targets import Example, Selection, Targets
 
 _HELD_OUT = 100
-_CACHED_SEARCHES = 64
-# The passages of the whole session cost a third of a quiz and seldom bear on it, so most quizzes train on few.
-_ONE_IN_FULL = 6
 _USUAL_ROOM = 2048
 _CHARACTERS_PER_TOKEN, _TOKENS_AROUND = 4, 3
+_EMBEDDED_AHEAD = 60_000
 
 
 class ExerciseTargets(Targets):
@@ -36,18 +37,25 @@ class ExerciseTargets(Targets):
 
     def __init__(self, corpus: Corpus, selection: Selection, exercises: Sequence[Exercise], opt: Opt) -> None:
         self._exercises, self._opt = exercises, opt
-        self._shares = DatatypeHelper.is_training(opt["datatype"])
-        self._passages = lru_cache(_CACHED_SEARCHES)(lambda state: self._recollection.passages(state))
+        # As the model's own, where one is named.
+        settings = {**opt, **saved_options(opt.get("model_file")), **opt.get("override", {})}
+        device = choose_device(opt.get("no_cuda", False), opt.get("gpu", -1))
+        self._search = Search(settings.get("retriever") or RETRIEVERS[0], str(device))
+        room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
+        self._passages = lru_cache(1)(Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True).passages)
+        self._reads_summaries = settings.get("summaries") != "none"
         super().__init__(corpus, selection)
 
-    @cached_property
-    def _recollection(self) -> Recollection:
-        """As the model's own, where one is named."""
-        opt = self._opt
-        settings = {**opt, **saved_options(opt.get("model_file")), **opt.get("override", {})}
-        search = shared_search(settings.get("retriever") or RETRIEVERS[0])
-        room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
-        return Recollection(search, _tokens, room, TOKENS_FOUND, steady=True)
+    def embed_common_turns(self) -> None:
+        """Or each worker would."""
+        pasts = (session for one in self._exercises for session in one.conversation.sessions[:-1])
+        uses = Counter(text for session in pasts for _, text in session.turns)
+        if self._search.embeds:
+            self._search.vectors([text for text, count in uses.most_common(_EMBEDDED_AHEAD) if count > 1])
+
+    def search_on_cpu(self) -> None:
+        """A fork cannot use its parent's GPU."""
+        self._search.device = "cpu"
 
     def _speakers(self, conversation: Conversation) -> tuple[str, ...]:
         return (conversation.sessions[-1].turns[-1].speaker,)
@@ -63,36 +71,24 @@ class ExerciseTargets(Targets):
         return ExerciseTargets(self.corpus, replace(self.selection, past=past), self._exercises, self._opt)
 
     def __getitem__(self, number: int) -> Example:
-        return self.with_passages(number)[0]
-
-    def with_passages(self, number: int) -> tuple[Example, list[Passage] | None]:
-        """The passages are those on which its target rests. Real talk and scenes have none.
-
-        Under another `--past` the target stays the same, so that its losses compare.
-        """
+        """Under another `--past` the target stays the same, so that its losses compare."""
         example = super().__getitem__(number)
         conversation, instructions, cues = self._exercises[example.conversation]
         state = example.state._replace(instructions=instructions)
         if not cues:
-            return example._replace(state=state), None
+            return example._replace(state=state)
         cue = cues[number - self.starts[example.conversation]]
-        # Where a model is scored, each question has its own search, as in a chat.
-        searched = cues[0] if cue.shares and self._shares else cue
-        passages = self._passages(state._replace(past=conversation.sessions[:-1], turns=searched.turns))
-        if self._shares and cues[-1].shares and example.conversation % _ONE_IN_FULL:
-            passages = _only_what_bears_on(cues, passages)
+        state = state._replace(turns=cue.turns)
+        passages = self._passages(state._replace(past=conversation.sessions[:-1]))
         shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()
-        target = next(text for evidence, text in cue.replies if evidence.casefold() in shown)
-        place = example.place._replace(is_opening=not cue.shares)
-        example = example._replace(place=place, state=state._replace(turns=cue.turns), target=target)
-        return example, passages if self.selection.past == "own" else None
+        target = next(text for evidence, text in cue.replies if all(part.casefold() in shown for part in evidence))
+        return example._replace(place=example.place._replace(is_opening=cue.opens), state=state, target=target)
 
-
-def _only_what_bears_on(cues: Sequence[Cue], passages: Sequence[Passage]) -> list[Passage]:
-    found = [one for one in passages if one.for_turn]
-    evidence = {text for cue in cues for text, _ in cue.replies if not any(text in one.text for one in found)} - {""}
-    lasting = [one for one in passages if not one.for_turn]
-    return ([one for one in lasting if any(text in one.text for text in evidence)] or lasting[:1]) + found
+    def with_passages(self, number: int) -> tuple[Example, list[Passage]]:
+        """The passages are those on which its target rests."""
+        example = self[number]
+        state = example.state if self._reads_summaries else example.state.without_summaries()
+        return example, self._passages(state)
 
 
 def _tokens(text: str) -> int:
@@ -107,7 +103,25 @@ class DefaultTeacher(ConversationsTeacher):
         add = super().add_cmdline_args(parser, partial_opt).add_argument_group("Exercises").add_argument
         add("--exercises", type=int, default=2000, help="Conversations to make for training")
         add("--exercise-kinds", help=f"Only these, from {', '.join(KINDS)}. Default: all")
+        add("--search-workers", type=int, default=0, help="Processes that search ahead of training, for a GPU's sake")
         return parser
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        super().__init__(opt, shared)
+        self._worked_out = shared["worked_out"] if shared else self._working()
+
+    def _working(self) -> Callable[[int], tuple[Example, list[Passage]]]:
+        targets, workers = self.targets, self._number("search_workers", 0, least=0)
+        if not (workers and self.training):
+            return targets.with_passages
+        if not self._shuffled:
+            raise UserError("--search-workers does not apply to ordered training.")
+        return Lookahead(
+            self.dealer, targets.with_passages, workers, targets.embed_common_turns, targets.search_on_cpu
+        ).just_dealt
+
+    def share(self) -> dict[str, Any]:
+        return super().share() | {"worked_out": self._worked_out}
 
     def load_corpus(self, split: str) -> Corpus:
         for key in ("sessions", "speakers", "relationships", "openings_only"):
@@ -130,7 +144,7 @@ class DefaultTeacher(ConversationsTeacher):
         return ExerciseTargets(corpus, selection, self._exercises, self.opt)
 
     def get(self, episode_idx: int, entry_idx: int = 0) -> Message:
-        message = super().get(episode_idx, entry_idx)
-        if self.training:
-            message["passages"] = self.targets.with_passages(self._share[episode_idx])[1]
-        return message
+        if not self.training:
+            return super().get(episode_idx, entry_idx)
+        example, passages = self._worked_out(self._share[episode_idx])
+        return Message(self._message(example), passages=passages)

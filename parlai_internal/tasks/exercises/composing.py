@@ -11,27 +11,25 @@ from parlai_internal.conversations.relationships import cast
 from parlai_internal.conversations.times import stamp
 from parlai_internal.conversations.values import ASSISTANT, USER, DialogueState
 from parlai_internal.tasks.exercises.facts import advice, never_told, owned_fact
-from parlai_internal.tasks.exercises.material import Material
+from parlai_internal.tasks.exercises.material import Item, Material
+from parlai_internal.tasks.exercises.memories import alternating, follow_up, remembered
 from parlai_internal.tasks.exercises.notes import follow_ups, in_two_roles, real_fact
 from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
 
 # How often each comes.
-KINDS = {"quiz": 47, "onlooker": 5, "scene": 30, "talk": 3, "fresh-talk": 4, "news": 11}
+KINDS = {"memory": 35, "quiz": 15, "onlooker": 5, "scene": 30, "talk": 9, "fresh-talk": 1, "news": 5}
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
 _QUESTIONS = 8
 
 
 class Cue(NamedTuple):
-    """The session so far, and each reply to it after the evidence that it needs. The last needs none.
-
-    Cues that `share` read what the search finds for the first cue, so training reads those passages once.
-    """
+    """The session so far, and each reply to it after the evidence that it needs. The last needs none."""
 
     turns: tuple[Turn, ...]
-    replies: Sequence[tuple[str, str]]
-    shares: bool
+    replies: Sequence[tuple[tuple[str, ...], str]]
+    opens: bool
 
 
 class Exercise(NamedTuple):
@@ -46,6 +44,9 @@ class _Style(NamedTuple):
     instructions: str | None = None
     applied: Callable[[str], str] = str
 
+    def of(self, turns: Exchange) -> Exchange:
+        return tuple(Turn(who, self.applied(text) if who == ASSISTANT else text) for who, text in turns)
+
 
 class Composer:
     def __init__(self, material: Material, real: Sequence[Conversation], name: str) -> None:
@@ -57,16 +58,16 @@ class Composer:
         self._name = f"{self._name}-{kind}"
         return getattr(self, f"_{kind.replace('-', '_')}")()
 
-    def _real_session(self) -> Session:
+    def _real_session(self, *, with_notes: bool = True) -> Session:
         """Between a user and the bot. In talk between people, either may stand for the user."""
         real = self._chance.choice(self._real)
         session = self._chance.choice([one for one in real.sessions if one.turns])
         people = [who for who in real.speakers if who != real.bot]
         users = people if real.bot else [self._chance.choice(people)]
-        return in_two_roles(session, users)
+        return in_two_roles(session if with_notes else session._replace(summary=None), users)
 
     def _filler(self) -> Exchange:
-        turns = self._real_session().turns
+        turns = self._real_session(with_notes=False).turns
         start = self._chance.randrange(max(1, len(turns) - 1))
         return turns[start : start + 2]
 
@@ -97,29 +98,28 @@ class Composer:
         self,
         sessions: list[Session],
         style: _Style,
-        sharing: Sequence[Question],
-        apart: Sequence[Question] = (),
+        asked: Sequence[Question],
+        openings: Sequence[Question] = (),
         lead_in: Exchange = (),
     ) -> Exercise:
-        """The `sharing` questions each follow the `lead_in`. Those `apart` each begin the session."""
+        """Each question that is `asked` follows the `lead_in`. Each of the `openings` begins the session."""
         *past, now = sessions
         dates = whens(DialogueState(tuple(past), gap=now.gap, time=(*now.times, None)[0]))
-        lead_in = tuple(Turn(who, style.applied(text) if who == ASSISTANT else text) for who, text in lead_in)
 
         def when_said(evidence: str) -> When:
             held = (any(evidence in said for _, said in one.turns) for one in past)
             return next((when for when, has_it in zip(dates, held, strict=True) if has_it), When(days_ago=0))
 
-        def replies(answers: Sequence[Answer]) -> list[tuple[str, str]]:
+        def replies(answers: Sequence[Answer]) -> list[tuple[tuple[str, ...], str]]:
             return [
-                (evidence, style.applied(text if isinstance(text, str) else text(when_said(evidence))))
-                for text, evidence in answers
+                ((evidence, *more), style.applied(text if isinstance(text, str) else text(when_said(evidence))))
+                for text, evidence, more in answers
             ]
 
         cues = [
-            Cue((*before, *([Turn(USER, text)] if text else [])), replies(answers), shares)
-            for questions, before, shares in ((sharing, lead_in, True), (apart, (), False))
-            for text, answers in questions
+            Cue(style.of((*lead, *before, *([Turn(USER, text)] if text else []))), replies(answers), opens)
+            for questions, lead, opens in ((asked, lead_in, False), (openings, (), True))
+            for text, answers, before in questions
         ]
         turns = tuple(turn for cue in cues for turn in (*cue.turns[-1:], Turn(ASSISTANT, cue.replies[0][1])))
         now = now._replace(turns=turns, times=now.times[:1] * len(turns))
@@ -139,8 +139,40 @@ class Composer:
         if self._wording.sometimes(0.25):
             story = self._wording.story(lambda one: "prompt" not in one)
             return Question.answered(first(story["say"]), story["react"])
-        scene = self._wording.fresh(self._material.scenes, lambda one: one.keys() == {"turns"})
-        return Question.answered(*scene["turns"][:2])
+        return Question.answered(*self._plain_talk()[:2])
+
+    def _plain_talk(self) -> list[str]:
+        return self._wording.filled(self._wording.fresh(self._material.scenes, _is_plain))["turns"]
+
+    def _plain_memory(self) -> Item:
+        return self._wording.filled(self._wording.fresh(self._material.memories, _is_plain))
+
+    def _distraction(self) -> Subject:
+        """Without it, whatever was not said in real talk would be the answer."""
+        return remembered(self._plain_memory()) if self._wording.sometimes(0.5) else told_story(self._wording)
+
+    def _lead_in(self, subject: Subject) -> Exchange:
+        """Often none. Otherwise small talk, or a question on another subject."""
+        draw = self._chance.random()
+        if draw < 0.25:
+            return alternating(self._plain_talk()[: self._chance.choice((2, 2, 4, 6))])
+        text, answers, before = self._chance.choice(subject.questions)
+        reply = answers[0].text
+        return (*before, *alternating([str(text), reply])) if draw < 0.4 and isinstance(reply, str) else ()
+
+    def _memory(self) -> Exercise:
+        memory = self._wording.filled(self._wording.fresh(self._material.memories))
+        main, others, is_plain = remembered(memory), [self._distraction() for _ in range(3)], _is_plain(memory)
+        asked, last, openings = list(main.questions), tuple[Turn, ...](), []
+        if is_plain and self._wording.sometimes(0.3):
+            asked.append(self._small_talk())
+        if "later" in memory and is_plain and self._wording.sometimes(0.4):
+            main, last = main._replace(told=main.told[:-1]), main.told[-1]
+            openings.append(self._opening([follow_up(memory)], greeted=self._wording.sometimes(0.8)))
+        sessions = self._timed([*self._past([main, *others], self._chance.randint(8, 36), last), ()])
+        if is_plain:
+            return self._exercise(sessions, self._style(0.15), asked, openings, self._lead_in(others[0]))
+        return _in_its_roles(self._exercise(sessions, _Style(memory.get("instructions")), asked), memory)
 
     def _opening(self, follow_ups: Sequence[Answer], *, greeted: bool) -> Question:
         greeting = self._wording.phrase("greetings") if greeted else None
@@ -156,28 +188,21 @@ class Composer:
     def _quiz(self) -> Exercise:
         """Questions on one subject, which differ in little but the answer, and a few on others."""
         sometimes = self._wording.sometimes
-        main, other, third = self._subject(), self._subject(), self._subject()
+        main, other, third = self._subject(), self._subject(), self._distraction()
         asked = self._some(main.questions, _QUESTIONS)
-        # The first is searched for, and a subject's own first is the plainest.
-        asked.sort(key=lambda one: one is not main.questions[0] or sometimes(0.3))
         asked += other.questions[: sometimes(0.1)]
-        if sometimes(0.2):
-            asked.insert(0 if sometimes(0.1) else len(asked), never_told(self._wording))
-        asked.append(self._small_talk())
+        if sometimes(0.4):
+            asked.append(never_told(self._wording))
+        if sometimes(0.3):
+            asked.append(self._small_talk())
 
-        draw, lead_in = self._chance.random(), tuple[Turn, ...]()
-        if draw < 0.1 and main.told[-1][-1].speaker == ASSISTANT:
+        lead_in = self._lead_in(third)
+        if sometimes(0.1) and main.told[-1][-1].speaker == ASSISTANT:
             main, lead_in = main._replace(told=main.told[:-1]), main.told[-1]
-        elif draw < 0.5:
-            for text, answers in self._some(
-                [*third.questions, self._small_talk(), self._small_talk()], 1 + (draw < 0.2)
-            ):
-                reply = next(one.text for one in answers if isinstance(one.text, str))
-                lead_in += (Turn(USER, str(text)), Turn(ASSISTANT, reply))
 
-        last, follow_up = self._news_to_ask_after() if sometimes(0.2) else ((), None)
+        last, news = self._news_to_ask_after() if sometimes(0.2) else ((), None)
         sessions = self._timed([*self._past([main, other, third], self._chance.randint(8, 28), last), ()])
-        opening = [self._opening([follow_up], greeted=sometimes(0.7))] if follow_up else []
+        opening = [self._opening([news], greeted=sometimes(0.7))] if news else []
         return self._exercise(sessions, self._style(0.2), asked, opening, lead_in)
 
     def _news(self) -> Exercise:
@@ -185,9 +210,9 @@ class Composer:
         real = self._real_session()
         turns, asking = real.turns, list(follow_ups(self._wording, real))
         if len(asking) < 3 or self._wording.sometimes(0.3):
-            told, follow_up = self._news_to_ask_after()
+            told, news = self._news_to_ask_after()
             place = self._chance.randint(0, len(turns))
-            turns, asking = (*turns[:place], *told, *turns[place:]), [follow_up, *asking]
+            turns, asking = (*turns[:place], *told, *turns[place:]), [news, *asking]
         sessions = self._timed([*self._past([], self._chance.randint(0, 8)), turns, ()])
         openings = [self._opening(asking, greeted=greeted) for greeted in (True, self._wording.sometimes(0.3))]
         return self._exercise(sessions, self._style(0.2), [], openings)
@@ -226,24 +251,21 @@ class Composer:
         return self._exercise(named, _Style(self._wording.phrase("brevity")), self._some(main.questions, _QUESTIONS))
 
     def _scene(self) -> Exercise:
-        """Plain ones come up as small talk too, so those with a system prompt or a relationship are preferred."""
-        scene = max(self._chance.choices(self._material.scenes, k=2), key=len)
-        style = _Style(scene.get("instructions")) if len(scene) > 1 else self._style(0.5)
-        said = scene["turns"][: len(scene["turns"]) // 2 * 2]
-        turns = [Turn(ASSISTANT, style.applied(text)) if n % 2 else Turn(USER, text) for n, text in enumerate(said)]
-        past = self._past([], self._chance.randint(2, 6)) if self._wording.sometimes(0.5) else []
-        sessions = self._timed([*past, turns])
-        if relationship := scene.get("relationship"):
-            bot, user = cast(relationship, scene["role"])
-            sessions = [one.renamed({USER: user, ASSISTANT: bot}) for one in sessions]
-        return Exercise(Conversation(self._name, tuple(sessions), relationship), style.instructions)
+        scene = self._wording.filled(self._chance.choice(self._material.scenes))
+        style = self._style(0.3) if _is_plain(scene) else _Style(scene.get("instructions"))
+        turns = style.of(alternating(scene["turns"][: len(scene["turns"]) // 2 * 2]))
+        has_past = self._wording.sometimes(0.65)
+        past = self._past([self._distraction()], self._chance.randint(2, 20)) if has_past else []
+        return _in_its_roles(
+            Exercise(Conversation(self._name, tuple(self._timed([*past, turns]))), style.instructions), scene
+        )
 
     def _talk(self) -> Exercise:
         """A real session after its own past, for its bot or else for one of its speakers."""
         real = self._chance.choice(self._real)
         sessions = [one for one in real.sessions if one.turns]
         *past, now = sessions[: self._chance.randint(min(2, len(sessions)), len(sessions))]
-        if not (turns := _until_a_turn_by(real.bot, now.turns[: self._chance.randint(3, 8)])):
+        if not (turns := _until_a_turn_by(real.bot, now.turns[: self._chance.randint(3, 14)])):
             return self._scene()
         return Exercise(real._replace(id=self._name, sessions=(*past, now._replace(turns=turns)), bot=None))
 
@@ -252,6 +274,19 @@ class Composer:
         if not (turns := _until_a_turn_by(ASSISTANT, self._real_session().turns)):
             return self._scene()
         return Exercise(Conversation(self._name, (Session(turns),)))
+
+
+def _is_plain(item: Item) -> bool:
+    return "instructions" not in item and "relationship" not in item
+
+
+def _in_its_roles(exercise: Exercise, item: Item) -> Exercise:
+    if not (relationship := item.get("relationship")):
+        return exercise
+    names = dict(zip((ASSISTANT, USER), cast(relationship, item["role"]), strict=True))
+    sessions = tuple(one.renamed(names) for one in exercise.conversation.sessions)
+    cues = [cue._replace(turns=Session(cue.turns).renamed(names).turns) for cue in exercise.cues]
+    return Exercise(Conversation(exercise.conversation.id, sessions, relationship), exercise.instructions, cues)
 
 
 def _until_a_turn_by(speaker: str | None, turns: tuple[Turn, ...]) -> tuple[Turn, ...]:

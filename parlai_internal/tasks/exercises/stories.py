@@ -20,6 +20,10 @@ from parlai_internal.tasks.exercises.wording import (
 )
 
 
+def on_the_day(day: str) -> str:
+    return ("on " if re.fullmatch(r"\d+ \w+ \d+", day) else "" if "before" in day else "in ") + day
+
+
 def _date(wording: Wording, story: Item, when: When) -> str | None:
     if when.day is None:
         return None
@@ -30,8 +34,7 @@ def _date(wording: Wording, story: Item, when: When) -> str | None:
 def _when_it_happened(wording: Wording, story: Item, when: When) -> str:
     if not (day := _date(wording, story, when)):
         return f'You said "{story["time"]}", and that was {when or "in an earlier chat"}.'
-    preposition = "on " if re.fullmatch(r"\d+ \w+ \d+", day) else "" if "before" in day else "in "
-    return f"That was {preposition}{day}."
+    return f"That was {on_the_day(day)}."
 
 
 def _suits_anyone(story: Item) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parlai_internal.conversations import Turn
 from parlai_internal.conversations.dates import When
@@ -16,25 +16,29 @@ NOT_SAID = "I don't remember telling you that."
 NOT_MENTIONED = "Not mentioned."
 
 _AROUND_A_SENTENCE = ("asides", "direct", "checks")
+_USUAL_SLOTS = {"woman": "women", "woman2": "women", "man": "men", "man2": "men", "when": "times"}
+_MOST_DRAWS = 100
 
 Exchange = tuple[Turn, ...]
 
 
 class Answer(NamedTuple):
-    """Right for a model that is shown the `evidence`. It may depend on when that was said."""
+    """Right for a model that is shown the `evidence`, and any `more`. It may depend on when the first was said."""
 
     text: str | Callable[[When], str]
     evidence: str = ""
+    more: tuple[str, ...] = ()
 
 
 class Question(NamedTuple):
     """The first of its `answers` whose evidence is shown is taught, and the last needs none.
 
-    With no `text`, the bot speaks first.
+    With no `text`, the bot speaks first. The turns `before` it are part of it.
     """
 
     text: str | None
     answers: Sequence[Answer]
+    before: Exchange = ()
 
     @classmethod
     def answered(cls, text: str | None, answer: str) -> "Question":
@@ -66,10 +70,29 @@ class Wording:
         return form.format(*parts)
 
     def fresh(self, items: list[Item], fits: Callable[[Item], object] = bool) -> Item:
-        fitting = [item for item in items if fits(item)] or items
-        item = self.chance.choice([item for item in fitting if _key(item) not in self._used] or fitting)
+        """A split with little material may have none left that fits."""
+        drawn = (self.chance.choice(items) for _ in range(_MOST_DRAWS))
+        item = next((one for one in drawn if fits(one) and _key(one) not in self._used), None)
+        item = item or self.chance.choice([one for one in items if fits(one)] or items)
         self._used.add(_key(item))
         return item
+
+    def filled(self, item: Item) -> Item:
+        """With a different value in each of its slots, so that an answer must be read and cannot be learnt."""
+        phrases, values = self.material.phrases, dict[str, str]()
+        usual = {slot: phrases[kind] for slot, kind in _USUAL_SLOTS.items()}
+        for slot, choices in (usual | item.get("slots", {})).items():
+            values[slot] = self.chance.choice([one for one in choices if one not in values.values()] or choices)
+
+        def filled_in(found: re.Match[str]) -> str:
+            value = values.get(found[1], found[0])
+            begins = found[1] in values and found.string[: found.start()][-2:] in ("", ". ", "! ", "? ")
+            return value[:1].upper() + value[1:] if begins and not found.string.islower() else value
+
+        def throughout(part: Any) -> Any:
+            return re.sub(r"\{(\w+)\}", filled_in, part) if isinstance(part, str) else list(map(throughout, part))
+
+        return {key: throughout(part) for key, part in item.items() if key != "slots"} | {"time": values["when"]}
 
     def story(self, fits: Callable[[Item], object] = bool) -> Item:
         """With its `time` filled in."""

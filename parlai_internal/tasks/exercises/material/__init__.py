@@ -16,6 +16,7 @@ class Material(NamedTuple):
     facts: list[Item]
     stories: list[Item]
     scenes: list[Item]
+    memories: list[Item]
     phrases: dict[str, list[str]]
 
 
@@ -25,4 +26,4 @@ def material(split: str) -> Material:
         return [json.loads(line) for n, line in enumerate(lines) if _SPLITS[n % len(_SPLITS)] == split]
 
     phrases = yaml.safe_load((_FOLDER / "phrases.yaml").read_bytes())
-    return Material(items("facts"), items("stories"), items("scenes"), phrases)
+    return Material(items("facts"), items("stories"), items("scenes"), items("memories"), phrases)
