@@ -5,6 +5,7 @@ A state's times are in the user's time zone, so a time's first ten characters ar
 
 import re
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from dateutil.parser import isoparse
@@ -16,7 +17,7 @@ from parlai_internal.errors import UserError
 # The locale's names would change what a model reads.
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_DAY = 86400
+_DAY, _CACHED_TIMES = 86400, 4096
 _NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9}
 _NUMBERS |= {"ten": 10}
 _NEAR_DAYS = {"the day before yesterday": -2, "the day after tomorrow": 2, "yesterday": -1, "last night": -1}
@@ -61,6 +62,7 @@ def day_of(time: str | None) -> date | None:
         raise _unreadable(time) from None
 
 
+@lru_cache(_CACHED_TIMES)
 def _moment(time: str) -> datetime:
     try:
         return isoparse(time)

@@ -81,11 +81,14 @@ class FidRagNetwork(Generator):
             return [nothing] * len(prompts)
         vectors = self.past_vectors.vectors([text for group in groups for text in group], self.encode_past)
         queries = self.retriever([prompt.query for prompt in prompts])
-        found = []
-        for query, passages in zip(queries, vectors.split([len(group) for group in groups]), strict=True):
-            scores, best = ((passages * query).sum(1) / _TEMPERATURE).topk(min(self._top, len(passages)))
-            found.append(Retrieval(best.tolist(), scores.log_softmax(0)) if len(passages) else nothing)
-        return found
+        pairs = zip(queries, vectors.split([len(group) for group in groups]), strict=True)
+        tops = [((own * query).sum(1) / _TEMPERATURE).topk(min(self._top, len(own))) for query, own in pairs]
+        # In one copy, since each makes a GPU wait.
+        chosen = torch.cat([best for _, best in tops]).cpu().split([len(best) for _, best in tops])
+        return [
+            Retrieval(best.tolist(), scores.log_softmax(0)) if len(best) else nothing
+            for (scores, _), best in zip(tops, chosen, strict=True)
+        ]
 
     def _reader_inputs(self, prompt: FidRagPrompt, retrieval: Retrieval) -> list[Tokens]:
         """Each passage before the context, within one frame; with no past, the context alone."""

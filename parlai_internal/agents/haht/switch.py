@@ -40,12 +40,11 @@ class HistorySwitch(nn.Module):
         self.gate.bias.data[1] = _INITIAL_COPY_LOGIT
 
     def vocabulary(self, pooled: Tensor, embeddings: nn.Embedding, prompts: Sequence[HahtPrompt]) -> Vocabulary:
-        counts = np.stack([_counts(prompt, embeddings.num_embeddings) for prompt in prompts])
+        tokens, counts = _counted(prompts)
         present = counts[:, 0] + counts[:, 1] > 0
-        tokens = np.flatnonzero(present.any(0))
-        index, in_past = (torch.from_numpy(part).to(pooled.device) for part in (tokens, present[:, tokens]))
+        index, in_past = (torch.from_numpy(part).to(pooled.device) for part in (tokens, present))
         with torch.autocast(pooled.device.type, enabled=False):
-            logits = self._logits(pooled.float(), embeddings(index), torch.from_numpy(counts[..., tokens]), index)
+            logits = self._logits(pooled.float(), embeddings(index), torch.from_numpy(counts), index)
         return Vocabulary(index, logits.masked_fill(~in_past, _IMPOSSIBLE), pooled, in_past.any(1))
 
     def _logits(self, pooled: Tensor, words: Tensor, counts: Tensor, tokens: Tensor) -> Tensor:
@@ -102,8 +101,19 @@ class GuidedSwitch(HistorySwitch):
         return tilted.log_softmax(1), tilted.logsumexp(1, keepdim=True)
 
 
-def _counts(prompt: HahtPrompt, size: int) -> np.ndarray:
-    """[5, V]: each token's uses in the past by the speaker and by others, the same in the last session, and now."""
+def _counted(prompts: Sequence[HahtPrompt]) -> tuple[np.ndarray, np.ndarray]:
+    """The pasts' tokens [C], and how often each of a prompt's `_texts` uses them [B, 5, C]."""
+    texts = [_texts(prompt) for prompt in prompts]
+    said, places = np.unique(np.concatenate([text for own in texts for text in own]), return_inverse=True)
+    lengths = [len(text) for own in texts for text in own]
+    cells = np.repeat(np.arange(len(lengths)), lengths) * len(said) + places
+    counts = np.bincount(cells, minlength=len(lengths) * len(said)).reshape(len(prompts), -1, len(said))
+    in_a_past = counts[:, :2].any((0, 1))
+    return said[in_a_past], counts[..., in_a_past]
+
+
+def _texts(prompt: HahtPrompt) -> list[np.ndarray]:
+    """The past by the speaker and by others, the same in the last session, and the context."""
     pasts = (prompt.said, prompt.said[-1:])
     texts = [list(chain.from_iterable(one[side] for one in past)) for past in pasts for side in (0, 1)]
-    return np.stack([np.bincount(np.array(text, dtype=np.int64), minlength=size) for text in (*texts, prompt.context)])
+    return [np.array(text, dtype=np.int64) for text in (*texts, prompt.context)]
