@@ -123,6 +123,13 @@ def test_each_token_of_a_tree_sees_its_own_sequence_and_no_more(sequences, may_b
                 assert tree.positions[place] == position
 
 
+def test_a_gpus_passes_take_every_tree_once_and_stay_within_their_tokens(causal, monkeypatch):
+    monkeypatch.setattr("parlai_internal.nn.causal._TOKENS_PER_GPU_PASS", 256)
+    trees = plant([(n,) * length for n, length in enumerate((5, 9, 20, 60, 70, 120, 300))], may_branch=True)
+    groups = agent("recall", causal("Llama")).model._filled_passes(trees)
+    assert groups == [trees[:4], trees[4:6], trees[6:]]
+
+
 @pytest.mark.parametrize("masked", [False, True])
 def test_attention_in_blocks_is_torchs_with_its_gradients(masked):
     torch.manual_seed(0)
