@@ -1,6 +1,8 @@
 """Training examples that other processes work out before they are dealt, so that a GPU need not wait for them."""
 
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Generic, TypeVar
@@ -12,6 +14,7 @@ from parlai_internal.tasks.dealing import Dealer
 
 Worked = TypeVar("Worked")
 _EXAMPLES_AT_ONCE = 64
+_STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
 class Lookahead(Dataset[tuple[int, Worked]], Generic[Worked]):
@@ -52,6 +55,14 @@ class Lookahead(Dataset[tuple[int, Worked]], Generic[Worked]):
         return self._work(number)
 
     def _begin(self, _: int) -> None:
-        # A signal to the whole group must leave the run the time to save.
-        os.setpgrp()
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+        threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
         self._after_fork()
+
+
+def _end_with(parent: int) -> None:
+    """Or at its word. A signal to every process must leave the run the time to save."""
+    while os.getppid() == parent:
+        if (sent := signal.sigtimedwait(_STOPS, 0.5)) and sent.si_pid == parent:
+            break
+    os._exit(0)

@@ -1,6 +1,12 @@
 import json
+import os
 import re
+import signal
+import subprocess
+import sys
+import time
 from datetime import date
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -115,6 +121,41 @@ def test_an_answer_that_rests_on_two_turns_needs_both():
     (text, evidence, more), admission = question.answers
     assert (evidence, more, admission.text) == ("Ann left.", ("My boss is Ann.",), NOT_TOLD)
     assert text(When(date(2024, 3, 1), 9)) == "She left on 29 February 2024."
+
+
+def test_training_never_denies_a_memory_of_which_a_part_is_shown():
+    def denials(split):
+        targets, count = teacher("--exercises 60 --exercise-kinds memory --past-tokens 96 -dt", split).targets, 0
+        for number in range(len(targets)):
+            example, passages = targets.with_passages(number)
+            exercise = targets._exercises[example.conversation]
+            best = exercise.cues[number - targets.starts[example.conversation]].replies[0][1]
+            count += example.target != best and any(one.text in exercise.linked for one in passages)
+        return count
+
+    assert denials("train") == 0 < denials("valid")
+
+
+def test_an_article_suits_the_value_after_it():
+    item = {"slots": {"a": ["owl"], "b": ["one-off"]}, "turns": ["A {a}, a {a} and a {b}."]}
+    assert Wording(material("valid"), Random(0)).filled(item)["turns"] == ["An owl, an owl and a one-off."]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_let_a_run_save_and_never_outlive_it(causal, tmp_path, stop):
+    flags = "train_model -m recall --retriever lexical -t internal:exercises --exercises 50 --search-workers 2 -bs 2"
+    command = words(flags, "--past-tokens 60 -vme 2 --backbone", causal("Llama"), "-mf", tmp_path / "model")
+    run = subprocess.Popen([sys.executable, "-m", "parlai", *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
+    while len(workers := children.read_text().split()) < 2:
+        assert run.poll() is None
+        time.sleep(0.1)
+    time.sleep(1)
+    for pid in (*workers * (stop == signal.SIGTERM), run.pid):
+        os.kill(int(pid), stop)
+    # The workers hold the pipe too, so it ends only when they have.
+    said, _ = run.communicate(timeout=60)
+    assert (b"Stopped and saved" in said) == (stop == signal.SIGTERM)
 
 
 def test_workers_deal_what_one_process_would_and_follow_a_resumed_run():

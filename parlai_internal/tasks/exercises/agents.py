@@ -1,22 +1,23 @@
 """`internal:exercises`: drills in using a memory, buried in real talk and mixed with it."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
+from parlai.utils.data import DatatypeHelper
 
 from parlai_internal.compat.options import saved_options
-from parlai_internal.conversations import Conversation
+from parlai_internal.conversations import Conversation, Session
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.errors import UserError
 from parlai_internal.nn.devices import choose_device
-from parlai_internal.retrieval import RETRIEVERS, Passage
+from parlai_internal.retrieval import RETRIEVERS, Passage, turns_of
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import Search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
@@ -37,12 +38,13 @@ class ExerciseTargets(Targets):
 
     def __init__(self, corpus: Corpus, selection: Selection, exercises: Sequence[Exercise], opt: Opt) -> None:
         self._exercises, self._opt = exercises, opt
+        self._is_for_training = DatatypeHelper.is_training(opt["datatype"])
         # As the model's own, where one is named.
         settings = {**opt, **saved_options(opt.get("model_file")), **opt.get("override", {})}
         device = choose_device(opt.get("no_cuda", False), opt.get("gpu", -1))
         self._search = Search(settings.get("retriever") or RETRIEVERS[0], str(device))
         room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
-        self._passages = lru_cache(1)(Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True).passages)
+        self._passages = Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True).passages
         self._reads_summaries = settings.get("summaries") != "none"
         super().__init__(corpus, selection)
 
@@ -71,24 +73,40 @@ class ExerciseTargets(Targets):
         return ExerciseTargets(self.corpus, replace(self.selection, past=past), self._exercises, self._opt)
 
     def __getitem__(self, number: int) -> Example:
-        """Under another `--past` the target stays the same, so that its losses compare."""
-        example = super().__getitem__(number)
-        conversation, instructions, cues = self._exercises[example.conversation]
-        state = example.state._replace(instructions=instructions)
-        if not cues:
-            return example._replace(state=state)
-        cue = cues[number - self.starts[example.conversation]]
-        state = state._replace(turns=cue.turns)
-        passages = self._passages(state._replace(past=conversation.sessions[:-1]))
-        shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()
-        target = next(text for evidence, text in cue.replies if all(part.casefold() in shown for part in evidence))
-        return example._replace(place=example.place._replace(is_opening=cue.opens), state=state, target=target)
+        return self._read(number)[0]
 
     def with_passages(self, number: int) -> tuple[Example, list[Passage]]:
         """The passages are those on which its target rests."""
-        example = self[number]
-        state = example.state if self._reads_summaries else example.state.without_summaries()
-        return example, self._passages(state)
+        example, passages = self._read(number)
+        if passages is None or self.selection.past != "own":
+            passages = self._passages(example.state if self._reads_summaries else example.state.without_summaries())
+        return example, passages
+
+    def _read(self, number: int) -> tuple[Example, list[Passage] | None]:
+        """Under another `--past` the target stays the same, so that its losses compare."""
+        example = super().__getitem__(number)
+        conversation, instructions, cues, linked = self._exercises[example.conversation]
+        state = example.state._replace(instructions=instructions)
+        if not cues:
+            return example._replace(state=state), None
+        cue, past = cues[number - self.starts[example.conversation]], conversation.sessions[:-1]
+        state = state._replace(turns=cue.turns)
+        passages = self._passages(state._replace(past=past))
+        if self._is_for_training and any(one.text in linked for one in passages):
+            passages = _completed(passages, past, linked.intersection(cue.replies[0][0]))
+        shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()
+        target = next(text for evidence, text in cue.replies if all(part.casefold() in shown for part in evidence))
+        place = example.place._replace(is_opening=cue.opens)
+        return example._replace(place=place, state=state, target=target), passages
+
+
+def _completed(passages: list[Passage], past: Sequence[Session], evidence: frozenset[str]) -> list[Passage]:
+    """A denial beside half of the answer, or beside the old value, would teach a model to deny what it sees."""
+    missing = evidence - {one.text for one in passages}
+    turns = (turn for number, session in enumerate(past, 1) for turn in turns_of(session, number))
+    for_turn = any(one.for_turn for one in passages)
+    added = [turn._replace(for_turn=for_turn) for turn in turns if turn.text in missing]
+    return sorted([*passages, *added], key=lambda one: (one.for_turn, one.session, one.turn or 0))
 
 
 def _tokens(text: str) -> int:
@@ -114,8 +132,8 @@ class DefaultTeacher(ConversationsTeacher):
         targets, workers = self.targets, self._number("search_workers", 0, least=0)
         if not (workers and self.training):
             return targets.with_passages
-        if not self._shuffled:
-            raise UserError("--search-workers does not apply to ordered training.")
+        if not self._shuffled or sys.platform != "linux":
+            raise UserError("--search-workers needs Linux, and training that is not ordered.")
         return Lookahead(
             self.dealer, targets.with_passages, workers, targets.embed_common_turns, targets.search_on_cpu
         ).just_dealt

@@ -33,11 +33,15 @@ class Cue(NamedTuple):
 
 
 class Exercise(NamedTuple):
-    """With `cues`, the last session only lists them: each is a target apart from the others."""
+    """With `cues`, the last session only lists them: each is a target apart from the others.
+
+    The cues have no answer for a model that is shown some of the `linked` turns, but not their evidence.
+    """
 
     conversation: Conversation
     instructions: str | None = None
     cues: Sequence[Cue] = ()
+    linked: frozenset[str] = frozenset()
 
 
 class _Style(NamedTuple):
@@ -164,15 +168,16 @@ class Composer:
         memory = self._wording.filled(self._wording.fresh(self._material.memories))
         main, others, is_plain = remembered(memory), [self._distraction() for _ in range(3)], _is_plain(memory)
         asked, last, openings = list(main.questions), tuple[Turn, ...](), []
+        linked = frozenset(text for exchange in main.told for _, text in exchange)
         if is_plain and self._wording.sometimes(0.3):
             asked.append(self._small_talk())
         if "later" in memory and is_plain and self._wording.sometimes(0.4):
             main, last = main._replace(told=main.told[:-1]), main.told[-1]
             openings.append(self._opening([follow_up(memory)], greeted=self._wording.sometimes(0.8)))
         sessions = self._timed([*self._past([main, *others], self._chance.randint(8, 36), last), ()])
-        if is_plain:
-            return self._exercise(sessions, self._style(0.15), asked, openings, self._lead_in(others[0]))
-        return _in_its_roles(self._exercise(sessions, _Style(memory.get("instructions")), asked), memory)
+        style = self._style(0.15) if is_plain else _Style(memory.get("instructions"))
+        exercise = self._exercise(sessions, style, asked, openings, self._lead_in(others[0]) if is_plain else ())
+        return _in_its_roles(exercise._replace(linked=linked), memory)
 
     def _opening(self, follow_ups: Sequence[Answer], *, greeted: bool) -> Question:
         greeting = self._wording.phrase("greetings") if greeted else None
@@ -286,7 +291,7 @@ def _in_its_roles(exercise: Exercise, item: Item) -> Exercise:
     names = dict(zip((ASSISTANT, USER), cast(relationship, item["role"]), strict=True))
     sessions = tuple(one.renamed(names) for one in exercise.conversation.sessions)
     cues = [cue._replace(turns=Session(cue.turns).renamed(names).turns) for cue in exercise.cues]
-    return Exercise(Conversation(exercise.conversation.id, sessions, relationship), exercise.instructions, cues)
+    return exercise._replace(conversation=Conversation(exercise.conversation.id, sessions, relationship), cues=cues)
 
 
 def _until_a_turn_by(speaker: str | None, turns: tuple[Turn, ...]) -> tuple[Turn, ...]:

@@ -18,6 +18,7 @@ NOT_MENTIONED = "Not mentioned."
 _AROUND_A_SENTENCE = ("asides", "direct", "checks")
 _USUAL_SLOTS = {"woman": "women", "woman2": "women", "man": "men", "man2": "men", "when": "times"}
 _MOST_DRAWS = 100
+_BEFORE_A_VOWEL = re.compile(r"(^A|\ba) (?=(?!one|once|[Ee]u|and\b|or\b|is\b)[aeioAEIO][a-z])")
 
 Exchange = tuple[Turn, ...]
 
@@ -90,7 +91,9 @@ class Wording:
             return value[:1].upper() + value[1:] if begins and not found.string.islower() else value
 
         def throughout(part: Any) -> Any:
-            return re.sub(r"\{(\w+)\}", filled_in, part) if isinstance(part, str) else list(map(throughout, part))
+            if not isinstance(part, str):
+                return list(map(throughout, part))
+            return _BEFORE_A_VOWEL.sub(r"\1n ", re.sub(r"\{(\w+)\}", filled_in, part))
 
         return {key: throughout(part) for key, part in item.items() if key != "slots"} | {"time": values["when"]}
 

@@ -1,6 +1,7 @@
 """The model-written texts that exercises are made of. Each split has its own."""
 
 import json
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +23,9 @@ class Material(NamedTuple):
 
 def material(split: str) -> Material:
     def items(kind: str) -> list[Item]:
-        lines = [line for path in sorted(_FOLDER.glob(f"{kind}*.jsonl")) for line in path.read_bytes().splitlines()]
-        return [json.loads(line) for n, line in enumerate(lines) if _SPLITS[n % len(_SPLITS)] == split]
+        """By the line's place in its own file, so that a new file moves nothing between splits."""
+        files = (path.read_bytes().splitlines() for path in sorted(_FOLDER.glob(f"{kind}*.jsonl")))
+        return [json.loads(line) for lines in files for line, own in zip(lines, cycle(_SPLITS)) if own == split]
 
     phrases = yaml.safe_load((_FOLDER / "phrases.yaml").read_bytes())
     return Material(items("facts"), items("stories"), items("scenes"), items("memories"), phrases)
