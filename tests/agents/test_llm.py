@@ -75,7 +75,7 @@ def test_compare_has_perplexity_only_from_a_local_model_and_passes_the_retriever
     stopping = mock.patch("parlai_internal.agents.recall.recall.Search", side_effect=UserError)
     with stopping as search, pytest.raises(UserError):
         parlai(*compare, "recall --backbone", bart)
-    search.assert_called_once_with("lexical")
+    search.assert_called_once_with("lexical", mock.ANY)
     for refused in (
         (*compare, "llm --past-as summaries"),
         ("eval_model -m llm --past-as summaries --llm", tiny, task),

@@ -90,7 +90,7 @@ def test_the_terminal_shows_the_source_after_a_restart_too(tmp_path, capsys):
 @pytest.fixture
 def embed():
     """In the encoder's place, since only what it is asked matters here."""
-    with mock.patch.object(encoders, "embed", side_effect=lambda _, texts: np.ones((len(texts), 4))) as embed:
+    with mock.patch.object(encoders, "embed", side_effect=lambda _, texts, device: np.ones((len(texts), 4))) as embed:
         embed.turns = lambda: [one for call in embed.call_args_list for one in call.args[1] if "passage: " in one]
         yield embed
 
