@@ -25,7 +25,7 @@ def buried_facts(split: str, real: Sequence[Conversation], rounds: int) -> Itera
     for fact in texts.facts * rounds:
         wording, is_real = Wording(texts, chance), chance.random() < 2 / 3
         lines = chance.sample(talk, _SESSIONS) if is_real else chance.sample(scenes, _SESSIONS)
-        sessions = [[Turn((USER, ASSISTANT)[n % 2], text) for n, text in enumerate(one)] for one in lines]
+        sessions = [list(alternating(one)) for one in lines]
         others = [one for one in texts.facts if one["about"] != fact["about"]]
         for other in chance.sample(others, _OTHER_FACTS):
             _insert(sessions, wording.telling(first(other["say"][0].format(v=other["values"][0]))), chance)

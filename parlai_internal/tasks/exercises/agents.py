@@ -19,7 +19,7 @@ from parlai_internal.errors import UserError
 from parlai_internal.nn.devices import choose_device
 from parlai_internal.retrieval import RETRIEVERS, Passage, turns_of
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
-from parlai_internal.retrieval.search import Search
+from parlai_internal.retrieval.search import shared_search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
 from parlai_internal.tasks.exercises.composing import KINDS, Composer, Exercise
 from parlai_internal.tasks.exercises.material import material
@@ -42,7 +42,7 @@ class ExerciseTargets(Targets):
         # As the model's own, where one is named.
         settings = {**opt, **saved_options(opt.get("model_file")), **opt.get("override", {})}
         device = choose_device(opt.get("no_cuda", False), opt.get("gpu", -1))
-        self._search = Search(settings.get("retriever") or RETRIEVERS[0], str(device))
+        self._search = shared_search(settings.get("retriever") or RETRIEVERS[0], str(device))
         room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
         self._passages = Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True).passages
         self._reads_summaries = settings.get("summaries") != "none"
