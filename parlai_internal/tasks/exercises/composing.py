@@ -19,7 +19,7 @@ from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
 
 # How often each comes.
-KINDS = {"memory": 35, "quiz": 15, "onlooker": 5, "scene": 30, "talk": 9, "fresh-talk": 1, "news": 5}
+KINDS = {"memory": 35, "quiz": 13, "onlooker": 4, "scene": 28, "talk": 14, "fresh-talk": 1, "news": 5}
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
 _QUESTIONS = 8
 
@@ -270,7 +270,9 @@ class Composer:
         real = self._chance.choice(self._real)
         sessions = [one for one in real.sessions if one.turns]
         *past, now = sessions[: self._chance.randint(min(2, len(sessions)), len(sessions))]
-        if not (turns := _until_a_turn_by(real.bot, now.turns[: self._chance.randint(3, 14)])):
+        # More often the one who opens it, since openings lean most on the past.
+        speaker = real.bot or (now.turns[0].speaker if self._wording.sometimes(0.6) else None)
+        if not (turns := _until_a_turn_by(speaker, now.turns[: self._chance.randint(2, 12)])):
             return self._scene()
         return Exercise(real._replace(id=self._name, sessions=(*past, now._replace(turns=turns)), bot=None))
 
