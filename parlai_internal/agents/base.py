@@ -113,7 +113,8 @@ class MultiSessionAgent(BackboneAgent):
         opt.update({key: pair[self.is_decoder_only] for key, pair in self.by_backbone.items() if opt[key] is None})
 
     def _precision(self) -> Precision:
-        return Precision(self.opt["precision"], bool(self.opt.get("interactive_mode")))
+        is_training_run = "training_precision" in self.opt.get("override", {})
+        return Precision(self.opt["precision"], bool(self.opt.get("interactive_mode")), is_training_run)
 
     def _compose(self) -> ComposedModel:
         opt = self.opt

@@ -121,6 +121,8 @@ def _settle_options(opt: Opt) -> dict[str, Any] | None:
     if not opt.get("task"):
         raise UserError("Name a task with -t, such as -t internal:sample.")
     require_at_least(opt, batchsize=1)
+    if opt["precision"] == "int8" and (not opt["lora_rank"] or num_workers() > 1):
+        raise UserError("--precision int8 trains only an adapter (--lora-rank), and in one process.")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     for leftover in Path(path).parent.glob("*.partial"):
         if leftover.name.startswith(f"{Path(path).name}."):

@@ -7,12 +7,14 @@ import torch
 
 from parlai_internal.errors import UserError
 from parlai_internal.nn import kernels
+from parlai_internal.nn.lora import train_in_int8
 from parlai_internal.nn.network import Network
 
 
 class Precision(NamedTuple):
     asked: str = "auto"
     is_chat: bool = False
+    is_training_run: bool = False
 
     @property
     def may_be_int8(self) -> bool:
@@ -21,10 +23,11 @@ class Precision(NamedTuple):
     def of(self, network: Network, *, training: bool) -> str:
         on_cpu = network.device.type == "cpu"
         has_int8 = on_cpu and kernels.has_int8_kernels()
-        if self.asked == "int8" and training:
-            raise UserError("--precision int8 is for using a model, not for training one.")
         if self.asked == "int8" and not has_int8:
             raise UserError("--precision int8 needs to run on an x86 CPU with AVX2.")
+        # Validation would otherwise round the adapter too, and anew each time.
+        if self.asked == "int8" and self.is_training_run and not training:
+            return "fp32"
         if self.asked != "auto":
             return self.asked
         if training:
@@ -36,6 +39,8 @@ class Precision(NamedTuple):
         precision = self.of(network, training=training)
         if precision != "int8" or not network.runs_whole_in_engine:
             network.widen()
+        if precision == "int8" and training:
+            train_in_int8(network)
         if precision == "bf16":
             return torch.autocast(network.device.type, torch.bfloat16)
         if torch.is_grad_enabled() or network.device.type != "cpu" or not kernels.has_fp32_kernels():

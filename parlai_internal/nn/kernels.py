@@ -89,7 +89,7 @@ class Kernels:
 
     def __init__(self, *, int8: bool, copies_fp32: bool = True) -> None:
         self.copies_weights = int8 or copies_fp32
-        self.is_int8, self._prepare = int8, _int8_product if int8 else _fp32_product
+        self.is_int8, self._prepare = int8, int8_product if int8 else _fp32_product
         self.built_engine: Any = None
         self._products: dict[tuple[nn.Module, ...], Product] = {}
 
@@ -133,7 +133,7 @@ def in_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 
-def _int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
     rounded, scales = in_int8(weight)
     packed, zeros = torch.ops.onednn.qlinear_prepack(rounded, None), torch.zeros(len(weight), dtype=torch.long)

@@ -8,13 +8,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from parlai_internal.nn.kernels import copies_weights, for_autocast, linear_in_place, project
+from parlai_internal.nn.kernels import Product, copies_weights, for_autocast, linear_in_place, project
+from parlai_internal.nn.rounded import rounded_linear
 
 # PEFT's lora_alpha over the rank.
 SCALE = 2
+_OUTPUT_LAYERS = ("lm_head", "embed_out")
 # Keys, and the layers that widen a feed-forward block. An adapter is half the size without them.
 _NOT_ADAPTED = {
-    *("k", "k_lin", "k_proj", "lm_head", "embed_out"),
+    *("k", "k_lin", "k_proj", *_OUTPUT_LAYERS),
     *("lin1", "fc1", "c_fc", "wi", "wi_0", "wi_1", "gate_proj", "up_proj", "gate_up_proj", "dense_h_to_4h"),
 }
 
@@ -28,6 +30,7 @@ class Projection(nn.Module):
         # GPT-2's Conv1D is a linear layer that is stored the other way round.
         self.is_transposed = not isinstance(layer, nn.Linear)
         self.has_adapter, self.dropout = False, 0.0
+        self._rounded: Product | None = None
 
     def _own_matrix(self) -> Tensor:
         return self.weight.T if self.is_transposed else self.weight
@@ -38,6 +41,9 @@ class Projection(nn.Module):
         self.lora_B = nn.Linear(rank, outputs, bias=False, device=self.weight.device)
         nn.init.zeros_(self.lora_B.weight)
         self.has_adapter = True
+
+    def train_in_int8(self) -> None:
+        self._rounded = self._rounded or rounded_linear(self._own_matrix(), self.bias)
 
     def matrix(self) -> Tensor:
         """[outputs, inputs], with the adapter merged in."""
@@ -54,11 +60,15 @@ class Projection(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if copies_weights():
             return project(x.reshape(-1, x.shape[-1]), self).unflatten(0, x.shape[:-1])
-        weight = for_autocast(self.weight)
-        y = linear_in_place(x, weight.T if self.is_transposed else weight, self.bias)
+        rows = x.reshape(-1, x.shape[-1])
+        if self._rounded and self.training:
+            y = self._rounded(rows)
+        else:
+            weight = for_autocast(self.weight)
+            y = linear_in_place(rows, weight.T if self.is_transposed else weight, self.bias)
         if self.has_adapter:
-            low = self.lora_A(x).flatten(0, -2)
-            y = torch.addmm(y.flatten(0, -2), low, self.lora_B.weight.T, alpha=SCALE).view_as(y)
+            y = torch.addmm(y, self.lora_A(rows), self.lora_B.weight.T, alpha=SCALE)
+        y = y.unflatten(0, x.shape[:-1])
         return F.dropout(y, self.dropout) if self.training and self.dropout else y
 
 
@@ -80,6 +90,13 @@ def add_adapters(network: nn.Module, rank: int, new_layers: list[nn.Module]) -> 
     for name, projection in as_projections(network, new_layers).items():
         if name.rpartition(".")[2] not in _NOT_ADAPTED:
             projection.add_adapter(rank)
+
+
+def train_in_int8(network: nn.Module) -> None:
+    """Not the output layer, where rounding would lose the many small parts of a softmax's gradient."""
+    for name, module in network.named_modules():
+        if isinstance(module, Projection) and not module.weight.requires_grad and not name.endswith(_OUTPUT_LAYERS):
+            module.train_in_int8()
 
 
 def is_adapter(weight: str) -> bool:

@@ -44,7 +44,7 @@ def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
 
 
 def plant(sequences: Sequence[Tokens], *, may_branch: bool) -> list[Tree]:
-    """A sequence joins a tree if half of it is there already: attention costs the square of a tree's size."""
+    """A sequence joins a tree if a third of it is there already: attention costs the square of a tree's size."""
     trees: list[Tree] = []
     before: Tokens = ()
     path: list[int] = []
@@ -54,7 +54,7 @@ def plant(sequences: Sequence[Tokens], *, may_branch: bool) -> list[Tree]:
         extends = bool(before) and shared == len(before)
         size = len(trees[-1].tokens) + len(sequence) - shared if trees else 0
         fits = size <= max(_LARGEST, _LARGEST_GROWTH * len(sequence))
-        if not (extends or (may_branch and fits and 2 * shared >= len(sequence))):
+        if not (extends or (may_branch and fits and 3 * shared >= len(sequence))):
             trees.append(Tree())
             shared = 0
         tree = trees[-1]

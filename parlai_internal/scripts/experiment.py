@@ -21,7 +21,7 @@ class Experiment(ParlaiScript):
         add("--train-only", type="bool", default=False, help="Leave the comparison for a later run")
         add("--backbone", help="In place of every model's backbone")
         add("--corpus", help="In place of the recipe's corpus")
-        add("--precision", choices=("fp32", "bf16"), help="For training, validation and the comparison alike")
+        add("--precision", choices=("fp32", "bf16", "int8"), help="For training and scoring. int8: scores are in fp32")
         return parser
 
     def run(self) -> dict[str, Any]:
@@ -32,6 +32,8 @@ class Experiment(ParlaiScript):
         if not (opt["recipe"] and opt["out"]):
             raise UserError("Give both --recipe FILE.yaml and --out DIR.")
         data, train = ({key: opt[key] for key in (own, "precision") if opt[key]} for own in ("corpus", "backbone"))
+        if opt["precision"] == "int8":
+            del data["precision"]
         only = opt["only"].replace(",", " ").split()
         recipe = read_recipe(Path(opt["recipe"]), data=data, train=train)
         return run_experiment(recipe, Path(opt["out"]), only, train_only=opt["train_only"])

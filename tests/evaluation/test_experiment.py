@@ -6,6 +6,7 @@ import pytest
 from parlai_internal.agents.training import ResumableTrainLoop
 from parlai_internal.errors import UserError
 from parlai_internal.evaluation.recipe import read_recipe
+from parlai_internal.nn.kernels import has_int8_kernels
 from tests.helpers import ROOT, agent, load, losses, parlai, varied_states
 
 RECIPE = """\
@@ -122,6 +123,15 @@ def test_every_model_starts_from_the_warm_start(tmp_path, bart):
     (tmp_path / "recipe.yaml").write_text(recipe.replace("0.01", "0.02"))
     with pytest.raises(UserError, match=r"first was trained with other settings \(warm-start --learningrate"):
         parlai(*arguments)
+
+
+@pytest.mark.skipif(not has_int8_kernels(), reason="needs an x86 CPU with AVX2")
+def test_int8_is_for_the_training_alone(tmp_path, bart):
+    (tmp_path / "recipe.yaml").write_text(RECIPE.replace("train:", "train:\n  lora-rank: 2", 1))
+    arguments = ["experiment --only first --recipe", tmp_path / "recipe.yaml", "--backbone", bart]
+    report = parlai(*arguments, "--out", tmp_path, "--precision int8")
+    assert "--precision=int8" in (tmp_path / "models/first/training.json").read_text()
+    assert report["rows"] and not any("bf16" in note for note in report["notes"])
 
 
 def test_precision_reaches_training_and_the_comparison(tmp_path, bart):

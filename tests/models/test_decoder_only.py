@@ -130,11 +130,13 @@ def test_a_gpus_passes_take_every_tree_once_and_stay_within_their_tokens(causal,
     assert groups == [trees[:4], trees[4:6], trees[6:]]
 
 
-@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("masked", [None, "at random", "a whole block"])
 def test_attention_in_blocks_is_torchs_with_its_gradients(masked):
     torch.manual_seed(0)
     parts = [torch.randn(2, heads, 192, 8, requires_grad=True) for heads in (6, 2, 2)]
     mask = ((torch.rand(2, 1, 192, 192) < 0.5) | torch.eye(192).bool()).tril() if masked else None
+    if masked == "a whole block":
+        mask[..., 128:, 64:128] = False
     expected = F.scaled_dot_product_attention(*parts, mask, is_causal=not masked, scale=0.3, enable_gqa=True)
     found, direction = block_attention.attend(*parts, mask, 0.3).transpose(1, 2), torch.randn_like(expected)
     torch.testing.assert_close(found, expected)

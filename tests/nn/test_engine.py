@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from parlai_internal.conversations import DialogueState
 from parlai_internal.nn import kernels
 from parlai_internal.nn.engine.causal import CausalEngine
-from parlai_internal.nn.engine.rotation import rotated
 from parlai_internal.nn.engine.slots import Slots
 from parlai_internal.nn.generator import _Decoding
 from parlai_internal.nn.reply_cache import ReplyCache
+from parlai_internal.nn.rotation import rotated
 from tests import causal_models, helpers
 from tests.helpers import agent, losses, session, unsettle, varied_states
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parlai_internal.errors import UserError
+from parlai_internal.models.precision import Precision
 from parlai_internal.nn import kernels
 from parlai_internal.nn.search import top
 from tests.helpers import agent, load, losses, parlai, train, unsettle, varied_states
@@ -60,14 +61,46 @@ def test_validation_sees_the_weights_of_its_own_step(tmp_path, bart):
     assert load(tmp_path / "model").opt["precision"] == "auto"
 
 
-def test_int8_does_not_train(tmp_path, bart):
-    with pytest.raises(UserError, match="not for training"):
+def test_int8_trains_nothing_but_an_adapter(tmp_path, bart):
+    with pytest.raises(UserError, match="trains only an adapter"):
         train(tmp_path / "model", bart, "-m haht -t internal:sample --precision int8")
 
 
 @needs_int8
+@pytest.mark.parametrize("family", ["bart", "Llama", "GPT2"])
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_an_adapters_gradient_in_int8_is_near_that_in_fp32(bart, causal, family, checkpointed):
+    backbone = bart if family == "bart" else causal(family)
+    core = agent("blenderbot", backbone, lora_rank=2, dropout=0).core
+    prompts = core.prompts(varied_states())
+    network, replies = core.network.train(), [core.target("I have a goat.", ends_session=False)] * len(prompts)
+    if checkpointed:
+        network.checkpoint_activations()
+
+    def gradient(precision):
+        network.zero_grad()
+        with Precision(precision, is_training_run=True).in_use(network, training=True):
+            loss = network(prompts, replies).loss.sum()
+        loss.backward()
+        return torch.cat([weight.grad.flatten() for weight in network.parameters() if weight.grad is not None])
+
+    exact, rounded = gradient("fp32"), gradient("int8")
+    assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.1
+
+
+@needs_int8
+def test_a_run_in_int8_validates_in_fp32_and_saves_an_ordinary_adapter(tmp_path, bart):
+    task, saved = "-t internal:sample --max-conversations 1", tmp_path / "model"
+    flags = "train_model -m haht -lr 3e-3 -tstep 4 -vstep 2 --lora-rank 2 --backbone", bart, task, "-mf"
+    rounded, exact = (parlai(*flags, saved / one, "--seed 1 --precision", one)[0]["ppl"] for one in ("int8", "fp32"))
+    afresh = parlai("eval_model --skip-generation true", task, "-mf", saved / "int8")
+    assert exact != rounded == pytest.approx(float(afresh["ppl"]), rel=1e-5)
+    assert rounded == pytest.approx(exact, rel=0.02)
+
+
+@needs_int8
 def test_chat_runs_in_int8_and_scoring_does_not(pet_haht, pets):
-    with mock.patch.object(kernels, "_int8_product", wraps=kernels._int8_product) as prepared:
+    with mock.patch.object(kernels, "int8_product", wraps=kernels.int8_product) as prepared:
         parlai("eval_model -ne 1 --no-cuda -mf", pet_haht, pets)
         assert not prepared.called
         parlai("interactive --no-cuda -mf", pet_haht, stdin="Hello\n")

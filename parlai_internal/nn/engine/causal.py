@@ -10,9 +10,9 @@ from torch import Tensor
 
 from parlai_internal.nn.engine.llama import head_size, write_llama
 from parlai_internal.nn.engine.program import Call, Program
-from parlai_internal.nn.engine.rotation import rotated
 from parlai_internal.nn.engine.slots import Slots
 from parlai_internal.nn.network import Written
+from parlai_internal.nn.rotation import rotated
 from parlai_internal.zoo.tokenizers import Tokens
 
 # Attention takes memory in proportion to it.

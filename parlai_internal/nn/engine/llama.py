@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from parlai_internal.nn.engine.rotation import flat_rotation, in_blocks, largest_factor, rotated
 from parlai_internal.nn.heap import page_out
+from parlai_internal.nn.rotation import flat_rotation, in_blocks, largest_factor, rotated
 from parlai_internal.zoo.causal import LLAMA_FAMILY
 
 if TYPE_CHECKING:
