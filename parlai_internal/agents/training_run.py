@@ -58,6 +58,9 @@ def train(opt: Opt) -> Reports:
             _schedule_over_epochs(opt)
         loop = ResumableTrainLoop(opt)
         try:
+            # Only the agent knows a rank that comes from --init-model.
+            if opt["precision"] == "int8" and (not loop.agent.opt["lora_rank"] or num_workers() > 1):
+                raise UserError("--precision int8 trains only an adapter (--lora-rank), and in one process.")
             if changes is not None:
                 apply_changes(loop, changes)
             if not loop.is_finished():
@@ -121,8 +124,6 @@ def _settle_options(opt: Opt) -> dict[str, Any] | None:
     if not opt.get("task"):
         raise UserError("Name a task with -t, such as -t internal:sample.")
     require_at_least(opt, batchsize=1)
-    if opt["precision"] == "int8" and (not opt["lora_rank"] or num_workers() > 1):
-        raise UserError("--precision int8 trains only an adapter (--lora-rank), and in one process.")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     for leftover in Path(path).parent.glob("*.partial"):
         if leftover.name.startswith(f"{Path(path).name}."):

@@ -96,6 +96,8 @@ def test_a_run_in_int8_validates_in_fp32_and_saves_an_ordinary_adapter(tmp_path,
     afresh = parlai("eval_model --skip-generation true", task, "-mf", saved / "int8")
     assert exact != rounded == pytest.approx(float(afresh["ppl"]), rel=1e-5)
     assert rounded == pytest.approx(exact, rel=0.02)
+    again = "train_model -m haht -lr 1e-9 -tstep 1 --precision int8 --init-model", saved / "int8", "-mf", saved / "more"
+    assert parlai(*again, task)[0]["ppl"] == pytest.approx(rounded, rel=1e-4)
 
 
 @needs_int8
