@@ -133,15 +133,22 @@ def in_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 
-def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+def in_bytes(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers around `ZERO_POINT`, and each row's step."""
+    steps = x.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(LARGEST)
+    return (x / steps).add_(ZERO_POINT + 0.5).to(torch.uint8), steps
+
+
+def int8_product(
+    weight: Tensor, bias: Tensor | None, rounding: Callable[[Tensor], tuple[Tensor, Tensor]] = in_bytes
+) -> Product:
     """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
     rounded, scales = in_int8(weight)
     packed, zeros = torch.ops.onednn.qlinear_prepack(rounded, None), torch.zeros(len(weight), dtype=torch.long)
     linear = torch.ops.onednn.qlinear_pointwise.default
 
     def product(x: Tensor) -> Tensor:
-        steps = x.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(LARGEST)
-        whole = (x / steps).add_(ZERO_POINT + 0.5).to(torch.uint8)
+        whole, steps = rounding(x)
         y = linear(whole, 1.0, ZERO_POINT, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
         return y.mul_(steps) if bias is None else torch.addcmul(bias, y, steps, out=y)
 

@@ -67,7 +67,7 @@ class Projection(nn.Module):
             weight = for_autocast(self.weight)
             y = linear_in_place(rows, weight.T if self.is_transposed else weight, self.bias)
         if self.has_adapter:
-            y = torch.addmm(y, self.lora_A(rows), self.lora_B.weight.T, alpha=SCALE)
+            y = y.addmm_(self.lora_A(rows), self.lora_B.weight.T.to(y.dtype), alpha=SCALE)
         y = y.unflatten(0, x.shape[:-1])
         return F.dropout(y, self.dropout) if self.training and self.dropout else y
 
