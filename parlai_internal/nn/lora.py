@@ -60,7 +60,7 @@ class Projection(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if copies_weights():
             return project(x.reshape(-1, x.shape[-1]), self).unflatten(0, x.shape[:-1])
-        rows = x.reshape(-1, x.shape[-1])
+        rows = x.flatten(0, -2)
         if self._rounded and self.training:
             y = self._rounded(rows)
         else:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from parlai_internal.nn.kernels import Product, in_bytes, int8_product
 from parlai_internal.nn.rotation import in_blocks, largest_factor
@@ -11,18 +12,23 @@ from parlai_internal.nn.rotation import in_blocks, largest_factor
 _ROTATED_TOGETHER = 64
 # Rounding makes several passes, over as many numbers as stay in a core's cache.
 _ROUNDED_AT_ONCE = 2**17
+_latest = WeakIdKeyDictionary()
 
 
-def _product(weight: Tensor, bias: Tensor | None) -> Product:
-    """The same rotation of both sides changes nothing but the rounding."""
-    block = largest_factor(weight.shape[1], _ROTATED_TOGETHER)
-    rows = max(1, _ROUNDED_AT_ONCE // weight.shape[1])
+def _rotated(x: Tensor) -> Tensor:
+    """The same rotation of both sides of a product changes nothing but the rounding."""
+    return in_blocks(x, largest_factor(x.shape[1], _ROTATED_TOGETHER))
 
-    def rounding(x: Tensor) -> tuple[Tensor, Tensor]:
-        wholes, steps = zip(*(in_bytes(in_blocks(part, block)) for part in x.split(rows)), strict=True)
-        return torch.cat(wholes), torch.cat(steps)
 
-    return int8_product(in_blocks(weight, block), bias, rounding)
+def _rounded(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Queries, keys and values read one input in turn, so the latest is kept."""
+    version, rounded = _latest.get(x, (None, None))
+    if version != x._version:
+        parts = x.split(max(1, _ROUNDED_AT_ONCE // x.shape[1]))
+        rounded = tuple(map(torch.cat, zip(*(in_bytes(_rotated(part)) for part in parts), strict=True)))
+        _latest.clear()
+        _latest[x] = x._version, rounded
+    return rounded
 
 
 class _Linear(torch.autograd.Function):
@@ -38,5 +44,6 @@ class _Linear(torch.autograd.Function):
 
 def rounded_linear(weight: Tensor, bias: Tensor | None) -> Product:
     """On [N, D], with a gradient for the input alone."""
-    forwards, backwards = _product(weight.contiguous(), bias), _product(weight.T.contiguous(), None)
+    forwards = int8_product(_rotated(weight.contiguous()), bias, _rounded)
+    backwards = int8_product(_rotated(weight.T.contiguous()), None, _rounded)
     return lambda x: _Linear.apply(x, forwards, backwards)

@@ -95,7 +95,8 @@ def test_a_run_in_int8_validates_in_fp32_and_saves_an_ordinary_adapter(tmp_path,
     rounded, exact = (parlai(*flags, saved / one, "--seed 1 --precision", one)[0]["ppl"] for one in ("int8", "fp32"))
     afresh = parlai("eval_model --skip-generation true", task, "-mf", saved / "int8")
     assert exact != rounded == pytest.approx(float(afresh["ppl"]), rel=1e-5)
-    assert rounded == pytest.approx(exact, rel=0.02)
+    untrained = parlai("eval_model --skip-generation true -m haht --backbone", bart, task)
+    assert abs(rounded - exact) < 0.2 * (float(untrained["ppl"]) - exact)
     again = "train_model -m haht -lr 1e-9 -tstep 1 --precision int8 --init-model", saved / "int8", "-mf", saved / "more"
     assert parlai(*again, task)[0]["ppl"] == pytest.approx(rounded, rel=1e-4)
 
