@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks.batches import training_world
 from benchmarks.timing import medians, show
 from parlai_internal.compat.options import saved_options
+from parlai_internal.nn.kernels import has_int8_kernels
 from parlai_internal.nn.lora import SCALE, is_adapter
 from parlai_internal.zoo.hub import quiet_transformers
 
@@ -40,8 +41,11 @@ def against_peft(name: str, corpus: Path) -> None:
         optimizer.step()
         optimizer.zero_grad()
 
-    seconds = medians({precision: world.parley, "PEFT": step}, 3)
-    show("Adapter training, 12 targets of real talk", dict(reversed(seconds.items())))
+    rivals = {precision: world.parley, "PEFT": step}
+    if precision == "fp32" and has_int8_kernels():
+        rivals["int8"] = training_world(corpus, "--init-model", name, "--precision", "int8", text_truncate=768).parley
+    seconds = medians(rivals, 3)
+    show("Adapter training, 12 targets of real talk", {"PEFT": seconds.pop("PEFT"), **seconds})
 
 
 def _padded(batch: Any) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:

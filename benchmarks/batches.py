@@ -36,7 +36,7 @@ def training(model: str, corpus: Path) -> None:
     worlds = {
         "stock ParlAI, no past": training_world(corpus, *stock_flags, **BART_BASE | shipped, dict_file=f"{model}.dict")
     }
-    for precision in ("fp32", "bf16") if has_bf16_kernels() else ("fp32",):
+    for precision in (*PRECISIONS, "bf16") if has_bf16_kernels() else PRECISIONS:
         flags = f"-o haht/best --lora-rank 16 --dropout 0 --precision {precision}".split()
         worlds[f"HAHT, {precision}"] = training_world(corpus, *flags, "--backbone", model, **shipped)
     show(f"Training step, {_TRAINING_BATCH} examples", medians({k: v.parley for k, v in worlds.items()}, 7))

@@ -1,5 +1,6 @@
 """Running a graph on torch's own tensors."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,6 +40,8 @@ class Program:
         from parlai_internal.nn.engine.graph import Graph
 
         onnxruntime.disable_telemetry_events()
+        # Its tiled attention is the slower one at a chat's lengths, and prompts are read in short parts anyway.
+        os.environ.setdefault("ORT_GQA_DISABLE_FLASH_ATTENTION", "1")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
         # Shapes differ at every call, and between calls torch needs the cores.
