@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.weak import WeakIdKeyDictionary
 
+from parlai_internal.nn.rotation import block_size, in_blocks
+
 Product = Callable[[Tensor], Tensor]
 Engine = TypeVar("Engine")
 
@@ -89,7 +91,7 @@ class Kernels:
 
     def __init__(self, *, int8: bool, copies_fp32: bool = True) -> None:
         self.copies_weights = int8 or copies_fp32
-        self.is_int8, self._prepare = int8, int8_product if int8 else _fp32_product
+        self.is_int8, self._prepare = int8, _rotated_int8_product if int8 else _fp32_product
         self.built_engine: Any = None
         self._products: dict[tuple[nn.Module, ...], Product] = {}
 
@@ -125,6 +127,11 @@ def _fp32_product(weight: Tensor, bias: Tensor | None) -> Product:
     return lambda x: linear(x, packed, bias, "none", [], "")
 
 
+def _rotated_int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+    block = block_size(weight.shape[1])
+    return int8_product(in_blocks(weight, block), bias, lambda x: in_bytes(in_blocks(x, block)))
+
+
 def in_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
     """Whole numbers, and a scale for each row."""
     # Without VNNI, pairs of products are summed in 16 bits, which full 8-bit weights would overflow.
@@ -139,9 +146,7 @@ def in_bytes(x: Tensor) -> tuple[Tensor, Tensor]:
     return (x / steps).add_(ZERO_POINT + 0.5).to(torch.uint8), steps
 
 
-def int8_product(
-    weight: Tensor, bias: Tensor | None, rounding: Callable[[Tensor], tuple[Tensor, Tensor]] = in_bytes
-) -> Product:
+def int8_product(weight: Tensor, bias: Tensor | None, rounding: Callable[[Tensor], tuple[Tensor, Tensor]]) -> Product:
     """Each row of the weights and of the input has its own scale, so no result depends on its batch-mates."""
     rounded, scales = in_int8(weight)
     packed, zeros = torch.ops.onednn.qlinear_prepack(rounded, None), torch.zeros(len(weight), dtype=torch.long)

@@ -6,6 +6,8 @@ from math import isqrt, pi
 import torch
 from torch import Tensor
 
+_ROTATED_TOGETHER = 32
+
 
 @cache
 def flat_rotation(size: int) -> Tensor:
@@ -17,6 +19,11 @@ def flat_rotation(size: int) -> Tensor:
 
 def largest_factor(size: int, limit: int) -> int:
     return next(factor for factor in range(min(limit, size), 0, -1) if size % factor == 0)
+
+
+def block_size(features: int) -> int:
+    """For a rotation that is paid for at every step."""
+    return largest_factor(features, _ROTATED_TOGETHER)
 
 
 def in_blocks(x: Tensor, size: int) -> Tensor:

@@ -40,6 +40,17 @@ def test_products_agree_with_torch_even_where_sums_are_largest(int8, tolerance, 
 
 
 @needs_int8
+@torch.no_grad()
+def test_one_very_large_feature_does_not_drown_the_others():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(96, 40, bias=False), torch.randn(5, 96)
+    x[:, 7], layer.weight[:, 7] = 60, 0
+    unrotated = kernels.int8_product(layer.weight, None, kernels.in_bytes)(x)
+    with kernels.Kernels(int8=True).in_use():
+        assert (kernels.project(x, layer) - layer(x)).norm() < 0.8 * (unrotated - layer(x)).norm()
+
+
+@needs_int8
 @pytest.mark.parametrize("name", ["haht", "fid_rag", "rebot"])
 def test_int8_is_close_to_fp32_but_not_it(bart, name):
     exact, rough = (losses(unsettle(agent(name, bart, precision=p)), varied_states()) for p in ("fp32", "int8"))

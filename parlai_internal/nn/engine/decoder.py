@@ -8,6 +8,7 @@ from torch import Tensor
 from parlai_internal.nn.engine.program import Call, Program
 from parlai_internal.nn.kernels import matrix_of
 from parlai_internal.nn.reply_cache import ReplyCache
+from parlai_internal.nn.rotation import block_size, in_blocks
 from parlai_internal.zoo.shapes import TransformerShape
 
 if TYPE_CHECKING:
@@ -32,8 +33,12 @@ def _write(graph: "Graph", decoder: Any, shape: TransformerShape) -> None:
     by_example, bias = graph.input("by_example", torch.int64), graph.input("source_bias")
     by_hypothesis, heads = graph.constant([-1, 1, shape.embedding_size]), shape.n_heads
 
+    def product(x: str, weight: Tensor, bias: Tensor | None = None) -> str:
+        block = block_size(features := weight.shape[1])
+        return graph.linear(graph.in_blocks(x, features, block), in_blocks(weight, block), bias)
+
     def linear(x: str, *layers: Any) -> str:
-        return graph.linear(x, torch.cat([matrix_of(one) for one in layers]), torch.cat([one.bias for one in layers]))
+        return product(x, torch.cat([matrix_of(one) for one in layers]), torch.cat([one.bias for one in layers]))
 
     def normed(x: str, norm: Any) -> str:
         return graph.node("LayerNormalization", x, *map(graph.constant, (norm.weight, norm.bias)), epsilon=norm.eps)
@@ -66,7 +71,7 @@ def _write(graph: "Graph", decoder: Any, shape: TransformerShape) -> None:
             x = x if normalises_first else normed(x, norm)
     x = normed(x, decoder.norm_embeddings) if normalises_first else x
     graph.output("hidden", x)
-    graph.output("logits", graph.linear(x, decoder.embeddings.weight))
+    graph.output("logits", product(x, decoder.embeddings.weight))
 
 
 class Steps:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from parlai_internal.nn.engine.program import NUMPY_TYPES
 from parlai_internal.nn.kernels import LARGEST, ZERO_POINT, in_int8
+from parlai_internal.nn.rotation import flat_rotation
 
 _CONTRIBUTED = "com.microsoft"
 _IN_CONTRIBUTED = {"MatMulIntegerToFloat", "GroupQueryAttention", "MultiHeadAttention", "QuickGelu", "Gelu"}
@@ -70,6 +71,12 @@ class Graph:
         domain, name = _CONTRIBUTED if operation in _IN_CONTRIBUTED else "", self._name()
         self._nodes.append(helper.make_node(operation, inputs, [name, *also], domain=domain, **attributes))
         return name
+
+    def in_blocks(self, x: str, features: int, size: int) -> str:
+        """As `rotation.in_blocks`, on [B, T, features]."""
+        blocks = self.node("Reshape", x, self.constant([0, -1, size]))
+        spread = self.node("MatMul", blocks, self.constant(flat_rotation(size)))
+        return self.node("Reshape", spread, self.constant([0, -1, features]))
 
     def rounded(self, x: str) -> Callable[[Tensor, Tensor | None], str]:
         """What multiplies `x` by weights [outputs, inputs] and adds a bias.

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from parlai_internal.nn.heap import page_out
-from parlai_internal.nn.rotation import flat_rotation, in_blocks, largest_factor, rotated
+from parlai_internal.nn.rotation import block_size, in_blocks, rotated
 from parlai_internal.zoo.causal import LLAMA_FAMILY
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Those whose frequencies are fixed, and all in `inv_freq`.
 _ROTARY_KINDS = ("default", "llama3")
-_ROTATED_TOGETHER = 32
 _ROWS_AT_ONCE = 8192
 
 
@@ -72,10 +71,8 @@ def write_llama(graph: "Graph", lm: Any) -> None:
         product = graph.rounded(normed(x))
         gate, up = (product(*_reading(one, layer.post_attention_layernorm)) for one in (mlp.gate_proj, mlp.up_proj))
         gated = graph.node("Mul", graph.node("QuickGelu", gate, alpha=1.0), up)
-        block = largest_factor(config.intermediate_size, _ROTATED_TOGETHER)
-        blocks = graph.node("Reshape", gated, graph.constant([0, -1, block]))
-        spread = graph.node("MatMul", blocks, graph.constant(flat_rotation(block)))
-        spread = graph.node("Reshape", spread, graph.constant([0, -1, config.intermediate_size]))
+        block = block_size(config.intermediate_size)
+        spread = graph.in_blocks(gated, config.intermediate_size, block)
         x = graph.node("Add", x, graph.linear(spread, *_writing(mlp.down_proj, block)))
         page_out(layer.parameters())
 
