@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from parlai.core.params import ParlaiParser
 from parlai.utils.data import DatatypeHelper
 
 from parlai_internal.compat.options import saved_options
-from parlai_internal.conversations import Conversation, Session
+from parlai_internal.conversations import Conversation, DialogueState, Session
 from parlai_internal.conversations.corpus import Corpus
 from parlai_internal.errors import UserError
 from parlai_internal.nn.devices import choose_device
@@ -21,7 +22,7 @@ from parlai_internal.retrieval import RETRIEVERS, Passage, turns_of
 from parlai_internal.retrieval.recollection import TOKENS_FOUND, Recollection
 from parlai_internal.retrieval.search import shared_search
 from parlai_internal.tasks.conversations.agents import DefaultTeacher as ConversationsTeacher
-from parlai_internal.tasks.exercises.composing import KINDS, Composer, Exercise
+from parlai_internal.tasks.exercises.composing import KINDS, Composer, Cue, Exercise
 from parlai_internal.tasks.exercises.material import material
 from parlai_internal.tasks.lookahead import Lookahead
 from parlai_internal.tasks.sample.corpus import sample
@@ -31,6 +32,7 @@ _HELD_OUT = 100
 _USUAL_ROOM = 2048
 _CHARACTERS_PER_TOKEN, _TOKENS_AROUND = 4, 3
 _EMBEDDED_AHEAD = 60_000
+_WRONG_IN_A_DRILL = 3
 
 
 class ExerciseTargets(Targets):
@@ -44,7 +46,8 @@ class ExerciseTargets(Targets):
         device = choose_device(opt.get("no_cuda", False), opt.get("gpu", -1))
         self._search = shared_search(settings.get("retriever") or RETRIEVERS[0], str(device))
         room = _USUAL_ROOM if settings.get("past_tokens") is None else settings["past_tokens"]
-        self._passages = Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True).passages
+        recollection = Recollection(self._search, _tokens, room, TOKENS_FOUND, steady=True)
+        self._passages, self._found = recollection.passages, recollection.found
         self._reads_summaries = settings.get("summaries") != "none"
         super().__init__(corpus, selection)
 
@@ -85,19 +88,30 @@ class ExerciseTargets(Targets):
     def _read(self, number: int) -> tuple[Example, list[Passage] | None]:
         """Under another `--past` the target stays the same, so that its losses compare."""
         example = super().__getitem__(number)
-        conversation, instructions, cues, linked = self._exercises[example.conversation]
+        conversation, instructions, cues, linked, is_drill = self._exercises[example.conversation]
         state = example.state._replace(instructions=instructions)
         if not cues:
             return example._replace(state=state), None
         cue, past = cues[number - self.starts[example.conversation]], conversation.sessions[:-1]
         state = state._replace(turns=cue.turns)
-        passages = self._passages(state._replace(past=past))
+        passages = (
+            self._drilled(state._replace(past=past), cues) if is_drill else self._passages(state._replace(past=past))
+        )
         if self._is_for_training and any(one.text in linked for one in passages):
             passages = _completed(passages, past, linked.intersection(cue.replies[0][0]))
         shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()
         target = next(text for evidence, text in cue.replies if all(part.casefold() in shown for part in evidence))
         place = example.place._replace(is_opening=cue.opens)
         return example._replace(place=place, state=state, target=target), passages
+
+    def _drilled(self, state: DialogueState, cues: Sequence[Cue]) -> list[Passage]:
+        """The evidence for all the cues, among the best wrong turns that the first one finds."""
+        parts = {part.casefold() for cue in cues for evidence, _ in cue.replies for part in evidence if part}
+        said = (text for session in state.past for _, text in session.turns)
+        evidence = frozenset(text for text in said if any(part in text.casefold() for part in parts))
+        wrong = (one for one in self._found(state._replace(turns=cues[0].turns)) if one.text not in evidence)
+        best = nlargest(_WRONG_IN_A_DRILL, wrong, lambda one: one.score or 0)
+        return [one._replace(for_turn=True) for one in _completed(best, state.past, evidence)]
 
 
 def _completed(passages: list[Passage], past: Sequence[Session], evidence: frozenset[str]) -> list[Passage]:
@@ -107,6 +121,15 @@ def _completed(passages: list[Passage], past: Sequence[Session], evidence: froze
     for_turn = any(one.for_turn for one in passages)
     added = [turn._replace(for_turn=for_turn) for turn in turns if turn.text in missing]
     return sorted([*passages, *added], key=lambda one: (one.for_turn, one.session, one.turn or 0))
+
+
+def _with_share(written: str) -> tuple[str, int]:
+    kind, is_given, share = (part.strip() for part in written.partition("="))
+    if kind not in KINDS:
+        raise UserError(f"--exercise-kinds {kind}: choose from {', '.join(KINDS)}.")
+    if is_given and not (share.isdecimal() and int(share)):
+        raise UserError(f"--exercise-kinds {written}: a share is a whole number above 0.")
+    return kind, int(share) if is_given else KINDS[kind]
 
 
 def _tokens(text: str) -> int:
@@ -120,7 +143,7 @@ class DefaultTeacher(ConversationsTeacher):
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         add = super().add_cmdline_args(parser, partial_opt).add_argument_group("Exercises").add_argument
         add("--exercises", type=int, default=2000, help="Conversations to make for training")
-        add("--exercise-kinds", help=f"Only these, from {', '.join(KINDS)}. Default: all")
+        add("--exercise-kinds", help=f"Only these, perhaps with shares, as in drill=3,talk=1. From {', '.join(KINDS)}")
         add("--search-workers", type=int, default=0, help="Processes that search ahead of training, for a GPU's sake")
         return parser
 
@@ -147,9 +170,7 @@ class DefaultTeacher(ConversationsTeacher):
                 raise UserError(
                     f"--{key.replace('_', '-')} does not apply to exercises, which choose their own targets."
                 )
-        if unknown := set(self._list("exercise_kinds")) - set(KINDS):
-            raise UserError(f"--exercise-kinds {min(unknown)}: choose from {', '.join(KINDS)}.")
-        kinds = {kind: KINDS[kind] for kind in self._list("exercise_kinds") or KINDS}
+        kinds = dict(map(_with_share, self._list("exercise_kinds"))) or KINDS
         source = super().load_corpus(split) if self.corpus_path else sample(split)
         if not (real := [one for one in source if one.speakers]):
             raise UserError(f"--corpus {self.corpus_path} has no {split} conversation to bury exercises in.")

@@ -19,7 +19,17 @@ from parlai_internal.tasks.exercises.stories import overheard_story, told_story
 from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
 
 # How often each comes.
-KINDS = {"memory": 35, "quiz": 13, "onlooker": 4, "scene": 28, "talk": 14, "fresh-talk": 1, "news": 5}
+KINDS = {
+    "drill": 26,
+    "memory": 6,
+    "quiz": 2,
+    "onlooker": 2,
+    "scene": 12,
+    "fresh-scene": 34,
+    "talk": 11,
+    "fresh-talk": 1,
+    "news": 6,
+}
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
 _QUESTIONS = 8
 
@@ -36,12 +46,14 @@ class Exercise(NamedTuple):
     """With `cues`, the last session only lists them: each is a target apart from the others.
 
     The cues have no answer for a model that is shown some of the `linked` turns, but not their evidence.
+    A drill's cues all read the same passages.
     """
 
     conversation: Conversation
     instructions: str | None = None
     cues: Sequence[Cue] = ()
     linked: frozenset[str] = frozenset()
+    is_drill: bool = False
 
 
 class _Style(NamedTuple):
@@ -179,6 +191,23 @@ class Composer:
         exercise = self._exercise(sessions, style, asked, openings, self._lead_in(others[0]) if is_plain else ())
         return _in_its_roles(exercise._replace(linked=linked), memory)
 
+    def _drill(self) -> Exercise:
+        """Every question on two subjects. They share their passages, so each costs a fifth of one that is searched."""
+        sometimes = self._wording.sometimes
+        memory = self._wording.filled(self._wording.fresh(self._material.memories))
+        other = self._subject() if sometimes(0.7) else remembered(self._plain_memory())
+        subjects = [remembered(memory), other]
+        asked = [question for one in subjects for question in self._some(one.questions, _QUESTIONS)]
+        sessions = self._timed([*self._past(subjects, self._chance.randint(3, 8)), ()])
+        style = self._style(0.2) if _is_plain(memory) else _Style(memory.get("instructions"))
+        # The second subject's answers follow no system prompt but those that are applied by rule.
+        asked = asked if _is_plain(memory) else list(subjects[0].questions)
+        exercise = self._exercise(sessions, style, self._some(asked, len(asked)), lead_in=self._short_lead_in(memory))
+        return _in_its_roles(exercise._replace(is_drill=True), memory)
+
+    def _short_lead_in(self, memory: Item) -> Exchange:
+        return alternating(self._plain_talk()[:2]) if _is_plain(memory) and self._wording.sometimes(0.25) else ()
+
     def _opening(self, follow_ups: Sequence[Answer], *, greeted: bool) -> Question:
         greeting = self._wording.phrase("greetings") if greeted else None
         welcome = self._wording.phrase("wellbeing" if greeting and "how" in greeting.lower() else "welcomes")
@@ -255,15 +284,17 @@ class Composer:
         named = [one.renamed({role: other.name for role, other in pair.items()}) for one in sessions]
         return self._exercise(named, _Style(self._wording.phrase("brevity")), self._some(main.questions, _QUESTIONS))
 
-    def _scene(self) -> Exercise:
+    def _scene(self, *, has_past: bool = True) -> Exercise:
         scene = self._wording.filled(self._chance.choice(self._material.scenes))
         style = self._style(0.3) if _is_plain(scene) else _Style(scene.get("instructions"))
         turns = style.of(alternating(scene["turns"][: len(scene["turns"]) // 2 * 2]))
-        has_past = self._wording.sometimes(0.65)
         past = self._past([self._distraction()], self._chance.randint(2, 20)) if has_past else []
         return _in_its_roles(
             Exercise(Conversation(self._name, tuple(self._timed([*past, turns]))), style.instructions), scene
         )
+
+    def _fresh_scene(self) -> Exercise:
+        return self._scene(has_past=False)
 
     def _talk(self) -> Exercise:
         """A real session after its own past, for its bot or else for one of its speakers."""

@@ -1,0 +1,182 @@
+# The user's side of fifty chats, for tools/read_chats.py. Model-written. No training material is drawn from them.
+# A chat's sessions are nine days apart, from 1 March 2027. " | " parts the turns of one.
+- sessions:
+    - Hi, I'm Marta. I teach chemistry at a secondary school. | Year nine nearly set fire to a bench today.
+    - Evening! | Better. I've got parents' evening on Thursday and I'm dreading it.
+    - Hey | Do you remember my name? | What subject is it that I teach? | How old am I?
+- sessions:
+    - We adopted a greyhound on Saturday. He's called Biscuit. | My neighbour has a beagle called Duke, and they don't get on.
+    - Hi there | He chewed through the sofa cushion. Any tips?
+    - Whose dog is Duke? | And what breed is mine? | Do I have a beagle? | When did we get Biscuit?
+- sessions:
+    - I work nights at a bakery. | It's tiring, honestly.
+    - Guess what, I handed in my notice! I start at the public library next week.
+    - Hello | Where do I work these days? | Where was I before that? | Who's my boss?
+- sessions:
+    - I'm vegetarian, and my husband Raj will eat anything. | What's something quick I could make tonight?
+    - What did you suggest for dinner last time? | Am I a vegetarian? | Is Raj? | Give me an idea for Sunday lunch.
+- sessions:
+    - My daughter Nell turns six on the 14th of May. | She's obsessed with dinosaurs.
+    - My son Theo just lost his football match, he's gutted.
+    - What should I get Nell for her birthday? | When is it again? | Which of my kids plays football? | When is Theo's birthday?
+- sessions:
+    - i'm training for a half marathon in october | longest run so far is 12k
+    - hey | did 16k yesterday!! knees hurt tho
+    - whats my longest run | what am i training for | what hurt after that run
+- sessions:
+    - I feel rubbish today. My gran went into hospital. | It's her hip. They operate tomorrow.
+    - Hi. | She's home now, thankfully.
+    - Why was my gran in hospital? | Is she still there? | What's her name? | Thanks for listening.
+- sessions:
+    - What's your favourite colour? | Mine's mustard yellow.
+    - Which colour did you say you liked? | And which one do I like? | What colour is my front door?
+- sessions:
+    - I'm flying to Lisbon on 20 April with my friend Dana. | We're staying five nights.
+    - Change of plan, Lisbon was too pricey so we're doing Krakow instead.
+    - Where am I going on holiday? | Who with? | Where were we going to go at first? | Which airline did I book?
+- sessions:
+    - Hello! What can you do? | What's the capital of Australia? | And of Canada?
+    - Tell me a joke. | What's 12 times 4? | What did I ask you about last time?
+- instructions: You are Pip, the assistant of a small bookshop. Keep replies to one sentence.
+  sessions:
+    - Who am I talking to? | I love Scandinavian crime novels.
+    - Hi again | What kind of books do I like? | What's your name?
+- instructions: Always answer in capital letters.
+  sessions:
+    - I keep three hens in the yard. | They lay about two eggs a day.
+    - How many hens have I got? | Do I keep ducks?
+- instructions: You are a pirate. Talk like one.
+  sessions:
+    - Good morning! | I have a job interview at a bank on Friday.
+    - Ahoy | Where was my interview? | I got the job!
+- instructions: You are a fitness coach. Call the user "champ". Never give medical advice.
+  sessions:
+    - I want to do ten pull-ups by summer. I can do two. | My elbow has been swollen for a week, what pills should I take?
+    - Hi coach | What's my goal?
+- instructions: End every reply with a question.
+  sessions:
+    - I painted the kitchen green. | My mum hates it.
+    - What colour did I paint the kitchen? | Who didn't like it?
+- relationship: Classmates
+  sessions:
+    - Did you finish the history essay? | I'm doing mine on the Silk Road. It's due Monday.
+    - Hey! | What was my essay about again? | How do we know each other?
+- relationship: Co-workers
+  sessions:
+    - The printer on our floor is jammed again. | I'm presenting the budget to Ms Hale on Wednesday.
+    - Morning | Who was I presenting to? | Fancy lunch?
+- sessions:
+    - My sister Freya is a nurse in Glasgow and my brother Cal is a plumber in Hull. | I'm an accountant, the boring one.
+    - What does Cal do? | Where does my sister live? | Am I a nurse? | What's my job? | Where do I live?
+- sessions:
+    - I went to my cousin's wedding yesterday. | The cake collapsed, it was hilarious.
+    - I started a pottery class today.
+    - When was the wedding? | How long ago did I start pottery? | Which came first? | What happened to the cake?
+- sessions:
+    - My locker code is 4172, please remember it. | And my gym is called Northside.
+    - They made us all reset our codes. Mine is 9035 now.
+    - What's my locker code? | What was the old one? | What's my bank PIN?
+- sessions:
+    - I'm so bored. | Dunno. Nothing sounds fun. | Maybe. I used to draw a lot.
+    - hi | I actually drew something! A heron. | What do you think I should draw next?
+- sessions:
+    - I've been reading a biography of Marie Curie. | My dad gave it to me.
+    - Finished it! Now I'm on a book about octopuses.
+    - What am I reading at the moment? | Who gave me the Curie book? | Can you recommend something else?
+- sessions:
+    - I can't stand coriander. | But I could eat mango every day.
+    - Is there any food I dislike? | Which fruit do I love? | Do I like coriander? | Do I like olives?
+- sessions:
+    - My best friend Sam is moving to Canada. | He got a job in forestry.
+    - Hello again | Am I moving to Canada? | Why is Sam going? | I'm going to miss him.
+- sessions:
+    - I'm 34 and I live in Tucson with my cat Pixel.
+    - It was my birthday yesterday, so I'm 35 now.
+    - How old am I? | When's my birthday? | What do you know about me?
+- sessions:
+    - Do you have any pets? | Where do you live? | Are you a real person?
+    - I have a tortoise named Gus. | Do you have a tortoise? | Who does?
+- sessions:
+    - I have an exam in organic chemistry next Tuesday. | How should I revise?
+    - Hi! | I passed with 71 percent! | What mark did I get? | What advice did you give me?
+- sessions:
+    - My manager Derek keeps taking credit for my work. | Should I say something?
+    - Hey, it's me. | I talked to him and he apologised.
+    - What's my manager called? | What was the problem with him? | Did we sort it out?
+- sessions:
+    - We're expecting a baby in August! | We like the name Rosa for a girl.
+    - We had the scan. It's a boy! We're thinking Felix.
+    - When's the baby due? | Boy or girl? | What name did we pick? | Which hospital are we using?
+- sessions:
+    - I support Everton, for my sins. | My wife is a Liverpool fan.
+    - Which team do I follow? | Does my wife support Everton? | Who does my dad support?
+- sessions:
+    - Can you help me write a short thank-you note to my neighbour? She watered my tomatoes. | Her name's Mrs Patel.
+    - Who looked after my tomatoes? | How do I stop them splitting?
+- sessions:
+    - I gave up smoking three weeks ago. | Chewing gum helps.
+    - Hello | Bad week. I had a few cigarettes at a party. | Do you think I've blown it?
+- sessions:
+    - I go swimming on Mondays and choir on Thursdays.
+    - Choir's moved to Wednesdays.
+    - What day is choir? | And swimming? | What do I do on Fridays?
+- sessions:
+    - I grew up in Nairobi but I've lived in Berlin for ten years. | My parents are still in Kenya.
+    - Where am I from? | Where do I live now? | Where are my parents? | How long have I been here?
+- sessions:
+    - I'm building a treehouse for my nephew. | I'm using cedar for the floor.
+    - Good evening. | Slowly. It rained all week. | Remind me what wood I went with? | Who is it for?
+- sessions:
+    - I lent my ladder to Pete and my drill to Anna.
+    - Pete brought the ladder back this morning.
+    - Who has my drill? | Does Pete still have my ladder? | Who has my lawnmower?
+- sessions:
+    - I had a weird dream about a lighthouse made of cheese. | lol yes
+    - what did i dream about | when did i tell you that | ok bye
+- sessions:
+    - My name is Daniel but everyone calls me Danny.
+    - Actually, please call me Dan from now on.
+    - Hi! | What should you call me? | What's my surname?
+- sessions:
+    - I'm saving up for a trip to Peru. I've got 800 dollars so far. | I need about 3000.
+    - I'm up to 1400 dollars now.
+    - How much have I saved? | What's it for? | How much do I need altogether?
+- sessions:
+    - I'm terrified of spiders. | My flatmate Jo keeps a tarantula, which doesn't help.
+    - You said you were scared of spiders, right? | Who owns the tarantula? | What am I afraid of?
+- instructions: You are a polite hotel concierge at the Grand Meridian. Breakfast is from 7 to 10. The pool is on the roof.
+  sessions:
+    - When is breakfast? | I'm in room 412, by the way.
+    - Where's the pool? | Which room am I in? | Is there a spa?
+- instructions: Reply in five words or fewer.
+  sessions:
+    - I just got back from a week of hiking in the Alps. | What should I do for blisters?
+    - Where did I go hiking? | Tell me about mountains.
+- instructions: You are a maths tutor. Only talk about maths, and politely decline anything else.
+  sessions:
+    - I keep getting fractions wrong. | Who will win the next election?
+    - Hi | What was I struggling with?
+- instructions: Your name is Luna. You are cheerful and use emoji.
+  sessions:
+    - hey who are you | I baked my first sourdough today
+    - hiya | what did I bake?
+- sessions:
+    - My favourite film is Spirited Away. | My brother's is Alien.
+    - I think Arrival has taken over as my favourite film.
+    - What's my favourite film? | What's my brother's? | What's my favourite song?
+- sessions:
+    - I broke my wrist skating last Sunday. | The cast stays on for six weeks.
+    - Hi! How are you? | Can you suggest something to do this weekend? | How did I get hurt again? | When was that?
+- sessions:
+    - I volunteer at a food bank. | Mostly sorting tins. | About two years now.
+    - I was thinking about what you said. | Never mind. What did we talk about last time? | How long have I volunteered?
+- sessions:
+    - I've got twin boys, Max and Leo. Max is shy and Leo never stops talking.
+    - Which twin is the quiet one? | How many children do I have? | Do I have a daughter? | How old are they?
+- sessions:
+    - You're useless. | Sorry, long day. My train was cancelled twice.
+    - Hello | Yeah, fine today. | Why was I grumpy last time?
+- sessions:
+    - I run a little flower shop called Stem. | Valentine's nearly killed me.
+    - I've hired an assistant, Priya. She starts on Monday.
+    - Morning! | What's my shop called? | Who's Priya? | When did I open the shop? | See you later!
