@@ -136,6 +136,22 @@ def test_training_never_denies_a_memory_of_which_a_part_is_shown():
     assert denials("train") == 0 < denials("valid")
 
 
+def test_a_drills_questions_share_passages_that_hold_every_best_answers_evidence():
+    targets, wrong = teacher("--exercises 40 --exercise-kinds drill --past-tokens 288").targets, 0
+    for place, exercise in enumerate(targets._exercises):
+        read = [targets.with_passages(number) for number in range(*targets.starts[place : place + 2])]
+        assert len({tuple(passages) for _, passages in read}) == 1
+        assert [example.target for example, _ in read] == [cue.replies[0][1] for cue in exercise.cues]
+        parts = [part for cue in exercise.cues for evidence, _ in cue.replies for part in evidence if part]
+        wrong += any(not any(part in one.text for part in parts) for one in read[0][1])
+    assert wrong > 10
+
+
+def test_kinds_come_in_the_shares_that_are_given():
+    made = teacher("--exercises 100 --exercise-kinds fresh-talk=9,fresh-scene=1").targets._exercises
+    assert 80 < sum(one.conversation.id.endswith("fresh-talk") for one in made) < 100
+
+
 def test_an_article_suits_the_value_after_it():
     item = {"slots": {"a": ["owl"], "b": ["one-off"]}, "turns": ["A {a}, a {a} and a {b}."]}
     assert Wording(material("valid"), Random(0)).filled(item)["turns"] == ["An owl, an owl and a one-off."]
@@ -182,7 +198,14 @@ def test_a_model_reads_the_passages_on_which_the_target_rests(causal):
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [("--sessions 2", "--sessions does not apply"), ("--exercise-kinds sums", "choose from memory")]
+    ("flags", "cause"),
+    [
+        ("--sessions 2", "--sessions does not apply"),
+        ("--exercise-kinds sums", "choose from drill"),
+        ("--exercise-kinds talk=0", "a whole number above 0"),
+        ("--exercise-kinds talk=1.5", "a whole number above 0"),
+        ("--exercise-kinds talk=1,talk=2", "talk twice"),
+    ],
 )
 def test_flags_that_do_not_fit_are_refused(flags, cause):
     with pytest.raises(UserError, match=cause):

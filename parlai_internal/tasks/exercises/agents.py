@@ -123,13 +123,18 @@ def _completed(passages: list[Passage], past: Sequence[Session], evidence: froze
     return sorted([*passages, *added], key=lambda one: (one.for_turn, one.session, one.turn or 0))
 
 
-def _with_share(written: str) -> tuple[str, int]:
-    kind, is_given, share = (part.strip() for part in written.partition("="))
-    if kind not in KINDS:
-        raise UserError(f"--exercise-kinds {kind}: choose from {', '.join(KINDS)}.")
-    if is_given and not (share.isdecimal() and int(share)):
-        raise UserError(f"--exercise-kinds {written}: a share is a whole number above 0.")
-    return kind, int(share) if is_given else KINDS[kind]
+def _shares(listed: Sequence[str]) -> dict[str, int]:
+    shares: dict[str, int] = {}
+    for written in listed:
+        kind, is_given, share = (part.strip() for part in written.partition("="))
+        if kind not in KINDS:
+            raise UserError(f"--exercise-kinds {kind}: choose from {', '.join(KINDS)}.")
+        if kind in shares:
+            raise UserError(f"--exercise-kinds names {kind} twice.")
+        if is_given and not (share.isdecimal() and int(share)):
+            raise UserError(f"--exercise-kinds {written}: a share is a whole number above 0.")
+        shares[kind] = int(share) if is_given else KINDS[kind]
+    return shares or KINDS
 
 
 def _tokens(text: str) -> int:
@@ -170,7 +175,7 @@ class DefaultTeacher(ConversationsTeacher):
                 raise UserError(
                     f"--{key.replace('_', '-')} does not apply to exercises, which choose their own targets."
                 )
-        kinds = dict(map(_with_share, self._list("exercise_kinds"))) or KINDS
+        kinds = _shares(self._list("exercise_kinds"))
         source = super().load_corpus(split) if self.corpus_path else sample(split)
         if not (real := [one for one in source if one.speakers]):
             raise UserError(f"--corpus {self.corpus_path} has no {split} conversation to bury exercises in.")
