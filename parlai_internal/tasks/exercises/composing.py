@@ -1,6 +1,6 @@
 """Subjects and real talk, made into conversations. Only the last speaker's turns in the last session are taught."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from random import Random
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from parlai_internal.tasks.exercises.memories import alternating, follow_up, rem
 from parlai_internal.tasks.exercises.notes import follow_ups, in_two_roles, real_fact
 from parlai_internal.tasks.exercises.persons import first
 from parlai_internal.tasks.exercises.stories import overheard_story, told_story
+from parlai_internal.tasks.exercises.styles import Style, some_style
 from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, Subject, Wording
 
 # How often each comes.
@@ -54,14 +55,6 @@ class Exercise(NamedTuple):
     cues: Sequence[Cue] = ()
     linked: frozenset[str] = frozenset()
     is_drill: bool = False
-
-
-class _Style(NamedTuple):
-    instructions: str | None = None
-    applied: Callable[[str], str] = str
-
-    def of(self, turns: Exchange) -> Exchange:
-        return tuple(Turn(who, self.applied(text) if who == ASSISTANT else text) for who, text in turns)
 
 
 class Composer:
@@ -113,7 +106,7 @@ class Composer:
     def _exercise(
         self,
         sessions: list[Session],
-        style: _Style,
+        style: Style,
         asked: Sequence[Question],
         openings: Sequence[Question] = (),
         lead_in: Exchange = (),
@@ -187,26 +180,23 @@ class Composer:
             main, last = main._replace(told=main.told[:-1]), main.told[-1]
             openings.append(self._opening([follow_up(memory)], greeted=self._wording.sometimes(0.8)))
         sessions = self._timed([*self._past([main, *others], self._chance.randint(8, 36), last), ()])
-        style = self._style(0.15) if is_plain else _Style(memory.get("instructions"))
+        style = some_style(self._wording, 0.15) if is_plain else Style(memory.get("instructions"))
         exercise = self._exercise(sessions, style, asked, openings, self._lead_in(others[0]) if is_plain else ())
         return _in_its_roles(exercise._replace(linked=linked), memory)
 
     def _drill(self) -> Exercise:
-        """Every question on two subjects. They share their passages, so each costs a fifth of one that is searched."""
+        """The questions on two subjects share their passages, so each costs under a third of one that is searched."""
         sometimes = self._wording.sometimes
         memory = self._wording.filled(self._wording.fresh(self._material.memories))
-        other = self._subject() if sometimes(0.7) else remembered(self._plain_memory())
-        subjects = [remembered(memory), other]
-        asked = [question for one in subjects for question in self._some(one.questions, _QUESTIONS)]
+        is_plain = _is_plain(memory)
+        subjects = [remembered(memory), self._subject() if sometimes(0.7) else remembered(self._plain_memory())]
+        # The second subject's answers would not obey the first's own system prompt.
+        asked = [one for subject in subjects[: 1 + is_plain] for one in self._some(subject.questions, _QUESTIONS)]
         sessions = self._timed([*self._past(subjects, self._chance.randint(3, 8)), ()])
-        style = self._style(0.2) if _is_plain(memory) else _Style(memory.get("instructions"))
-        # The second subject's answers follow no system prompt but those that are applied by rule.
-        asked = asked if _is_plain(memory) else list(subjects[0].questions)
-        exercise = self._exercise(sessions, style, self._some(asked, len(asked)), lead_in=self._short_lead_in(memory))
+        style = some_style(self._wording, 0.2) if is_plain else Style(memory.get("instructions"))
+        lead_in = alternating(self._plain_talk()[:2]) if is_plain and sometimes(0.25) else ()
+        exercise = self._exercise(sessions, style, self._some(asked, len(asked)), lead_in=lead_in)
         return _in_its_roles(exercise._replace(is_drill=True), memory)
-
-    def _short_lead_in(self, memory: Item) -> Exchange:
-        return alternating(self._plain_talk()[:2]) if _is_plain(memory) and self._wording.sometimes(0.25) else ()
 
     def _opening(self, follow_ups: Sequence[Answer], *, greeted: bool) -> Question:
         greeting = self._wording.phrase("greetings") if greeted else None
@@ -237,7 +227,7 @@ class Composer:
         last, news = self._news_to_ask_after() if sometimes(0.2) else ((), None)
         sessions = self._timed([*self._past([main, other, third], self._chance.randint(8, 28), last), ()])
         opening = [self._opening([news], greeted=sometimes(0.7))] if news else []
-        return self._exercise(sessions, self._style(0.2), asked, opening, lead_in)
+        return self._exercise(sessions, some_style(self._wording, 0.2), asked, opening, lead_in)
 
     def _news(self) -> Exercise:
         """After a real session, the bot asks after something that the user said."""
@@ -249,31 +239,7 @@ class Composer:
             turns, asking = (*turns[:place], *told, *turns[place:]), [news, *asking]
         sessions = self._timed([*self._past([], self._chance.randint(0, 8)), turns, ()])
         openings = [self._opening(asking, greeted=greeted) for greeted in (True, self._wording.sometimes(0.3))]
-        return self._exercise(sessions, self._style(0.2), [], openings)
-
-    def _style(self, share: float) -> _Style:
-        phrase = self._wording.phrase
-        word, title, persona = phrase("catchwords"), phrase("titles"), phrase("personas", self._wording.named().name)
-        emoji, question = phrase("emoji"), phrase("closing_questions")
-
-        def addressed(text: str) -> str:
-            return f"{text[:-1]}, {title}{text[-1]}" if text[-1] in ".!?" else f"{text}, {title}"
-
-        styles = [
-            _Style(phrase("capitals"), str.upper),
-            _Style(phrase("lower_case"), str.lower),
-            _Style(phrase("endings", word), lambda text: f"{text} {word}"),
-            _Style(phrase("beginnings", word), lambda text: f"{word} {text}"),
-            _Style(phrase("addresses", title), addressed),
-            _Style(phrase("addresses", title), addressed),
-            _Style(phrase("with_emoji"), lambda text: f"{text} {emoji}"),
-            _Style(phrase("with_a_question"), lambda text: text if text.endswith("?") else f"{text} {question}"),
-            _Style(persona),
-        ]
-        style = self._chance.choice(styles)
-        if style.instructions != persona and self._wording.sometimes(0.4):
-            style = style._replace(instructions=f"{persona} {style.instructions}")
-        return style if self._wording.sometimes(share) else _Style()
+        return self._exercise(sessions, some_style(self._wording, 0.2), [], openings)
 
     def _onlooker(self) -> Exercise:
         pair = {USER: self._wording.named(), ASSISTANT: self._wording.named()}
@@ -282,11 +248,11 @@ class Composer:
         main, *others = (overheard_story(self._wording, pair) for _ in range(4))
         sessions = self._timed([*self._past([main, *others], self._chance.randint(4, 10)), ()], dated=1)
         named = [one.renamed({role: other.name for role, other in pair.items()}) for one in sessions]
-        return self._exercise(named, _Style(self._wording.phrase("brevity")), self._some(main.questions, _QUESTIONS))
+        return self._exercise(named, Style(self._wording.phrase("brevity")), self._some(main.questions, _QUESTIONS))
 
     def _scene(self, *, has_past: bool = True) -> Exercise:
         scene = self._wording.filled(self._chance.choice(self._material.scenes))
-        style = self._style(0.3) if _is_plain(scene) else _Style(scene.get("instructions"))
+        style = some_style(self._wording, 0.3) if _is_plain(scene) else Style(scene.get("instructions"))
         turns = style.of(alternating(scene["turns"][: len(scene["turns"]) // 2 * 2]))
         past = self._past([self._distraction()], self._chance.randint(2, 20)) if has_past else []
         return _in_its_roles(
