@@ -21,7 +21,7 @@ from parlai_internal.files import write_json
 from parlai_internal.tasks.targets import PASTS, Example, Targets
 
 # Raise this when a model would answer the same examples differently, so that kept results lapse.
-_RESULTS_VERSION = 5
+_RESULTS_VERSION = 6
 
 Answer = dict[str, Any]
 

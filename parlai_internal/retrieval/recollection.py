@@ -32,7 +32,10 @@ _TELLS_NEWS = re.compile(
     re.I,
 )
 _GREETINGS = frozenset(stems("hi hello hey hiya good morning afternoon evening again back going doing things today"))
-_POINTS_BACK = re.compile(r"\b(?:he|she|it|they|him|her|his|its|them|their|that|there)\b", re.I)
+_POINTS_BACK = re.compile(
+    r"\b(?:he|she|it|they|him|her|his|its|them|their|that|there|then|ones?|else|before|first|originally)\b", re.I
+)
+_NAMES_A_SPEAKER = re.compile(r"\b(?:i|me|my|you)\b", re.I)
 _TELLS_OF_CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|used to|instead|actually|correction|new|these days"
     r"|moved|quit|left|switched|swapped|changed|renamed|sold|gave up|stopped)\b",
@@ -139,9 +142,10 @@ def _is_greeting(said: str) -> bool:
 
 
 def _query(state: DialogueState) -> str:
-    """ "How old is she?" takes its subject from the exchange before it."""
+    """ "How old is she?" and "Since when?" take their subject from the exchange before them."""
     said = state.turns[-1].text
-    leans_back = len(stems(said)) <= 2 and _POINTS_BACK.search(said)
+    terms = len(stems(said))
+    leans_back = (terms <= 2 and _POINTS_BACK.search(said)) or (terms <= 1 and not _NAMES_A_SPEAKER.search(said))
     return " ".join(text for _, text in state.turns[-3:]) if leans_back else said
 
 

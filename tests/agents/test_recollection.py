@@ -30,9 +30,11 @@ def test_an_answer_comes_with_the_question_that_names_its_subject():
     assert found(past, "Remind me what my boat is called.")[-2:] == ["What is the boat called?", "Second Wind."]
 
 
-def test_a_question_that_points_back_takes_its_subject_from_the_turns_before():
+@pytest.mark.parametrize("question", ["How old is she?", "Since when?", "What was the old one?"])
+def test_a_question_that_points_back_takes_its_subject_from_the_turns_before(question):
     past = [session("Tabitha turned nine."), *SMALL_TALK]
-    assert "Tabitha turned nine." in found(past, "I saw Tabitha.", "Nice!", "How old is she?")
+    assert "Tabitha turned nine." in found(past, "I saw Tabitha.", "Nice!", question)
+    assert "Tabitha turned nine." not in found(past, "I saw Tabitha.", "Nice!", "Where do I live?")
 
 
 def test_a_long_turn_gives_the_part_that_matters():
