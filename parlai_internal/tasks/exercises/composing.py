@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -21,13 +22,13 @@ from parlai_internal.tasks.exercises.wording import Answer, Exchange, Question, 
 
 # How often each comes.
 KINDS = {
-    "drill": 26,
-    "memory": 6,
-    "quiz": 2,
+    "drill": 33,
+    "memory": 4,
+    "quiz": 1,
     "onlooker": 2,
-    "scene": 12,
-    "fresh-scene": 34,
-    "talk": 11,
+    "scene": 6,
+    "fresh-scene": 41,
+    "talk": 6,
     "fresh-talk": 1,
     "news": 6,
 }
@@ -205,6 +206,9 @@ class Composer:
         return Question(greeting, [one._replace(text=f"{welcome} {one.text}") for one in answers])
 
     def _news_to_ask_after(self) -> tuple[Exchange, Answer]:
+        memory = self._plain_memory()
+        if "later" in memory:
+            return tuple(chain.from_iterable(remembered(memory).told)), follow_up(memory)
         story = self._wording.story()
         said = first(story["say"])
         return self._wording.telling(said, USER, story), Answer(story["later"], said)
@@ -233,7 +237,7 @@ class Composer:
         """After a real session, the bot asks after something that the user said."""
         real = self._real_session()
         turns, asking = real.turns, list(follow_ups(self._wording, real))
-        if len(asking) < 3 or self._wording.sometimes(0.3):
+        if len(asking) < 3 or self._wording.sometimes(0.6):
             told, news = self._news_to_ask_after()
             place = self._chance.randint(0, len(turns))
             turns, asking = (*turns[:place], *told, *turns[place:]), [news, *asking]
