@@ -33,7 +33,7 @@ KINDS = {
     "news": 6,
 }
 _HOURS_APART = (3, 20, 26, 50, 75, 120, 170, 250, 340, 500, 800, 1500, 3000)
-_QUESTIONS = 8
+_QUESTIONS, _REMARKS_IN_A_DRILL = 8, 2
 
 
 class Cue(NamedTuple):
@@ -193,6 +193,7 @@ class Composer:
         subjects = [remembered(memory), self._subject() if sometimes(0.7) else remembered(self._plain_memory())]
         # The second subject's answers would not obey the first's own system prompt.
         asked = [one for subject in subjects[: 1 + is_plain] for one in self._some(subject.questions, _QUESTIONS)]
+        asked += [Question.answered(*self._plain_talk()[:2]) for _ in range(_REMARKS_IN_A_DRILL * is_plain)]
         sessions = self._timed([*self._past(subjects, self._chance.randint(3, 8)), ()])
         style = some_style(self._wording, 0.2) if is_plain else Style(memory.get("instructions"))
         lead_in = alternating(self._plain_talk()[:2]) if is_plain and sometimes(0.25) else ()
