@@ -1,4 +1,5 @@
-# The user's side of fifty chats, for tools/read_chats.py. Model-written. No training material is drawn from them.
+# The user's side of fifty chats, for tools/read_chats.py. Model-written.
+# They are for development, and no test: exercises were written for the kinds of fault that they showed.
 # A chat's sessions are nine days apart, from 1 March 2027. " | " parts the turns of one.
 - sessions:
     - Hi, I'm Marta. I teach chemistry at a secondary school. | Year nine nearly set fire to a bench today.
