@@ -94,9 +94,8 @@ class ExerciseTargets(Targets):
             return example._replace(state=state), None
         cue, past = cues[number - self.starts[example.conversation]], conversation.sessions[:-1]
         state = state._replace(turns=cue.turns)
-        passages = (
-            self._drilled(state._replace(past=past), cues) if is_drill else self._passages(state._replace(past=past))
-        )
+        own = state._replace(past=past)
+        passages = self._drilled(own, cues) if is_drill else self._passages(own)
         if self._is_for_training and any(one.text in linked for one in passages):
             passages = _completed(passages, past, linked.intersection(cue.replies[0][0]))
         shown = "\n".join([*(one.text for one in passages), *(text for _, text in cue.turns[:-1])]).casefold()

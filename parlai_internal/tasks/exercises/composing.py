@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -209,7 +208,7 @@ class Composer:
     def _news_to_ask_after(self) -> tuple[Exchange, Answer]:
         memory = self._plain_memory()
         if "later" in memory:
-            return tuple(chain.from_iterable(remembered(memory).told)), follow_up(memory)
+            return tuple(turn for told in memory["told"] for turn in alternating(told)), follow_up(memory)
         story = self._wording.story()
         said = first(story["say"])
         return self._wording.telling(said, USER, story), Answer(story["later"], said)
