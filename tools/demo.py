@@ -3,9 +3,14 @@
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from multiprocessing import get_context
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from parlai_internal.api import DialogueState, Model
 
 OUT = Path("runs/demo")
 MODELS = {"recall": OUT / "model", "haht": OUT / "haht" / "model"}
@@ -16,7 +21,8 @@ TRAINING = "-bs 2 --group-size 2 -lr 2e-4 --lr-scheduler none --max-train-time 2
 COMPARING = "--max-conversations 4 --max-targets 12 --max-replies 4 --recall-pairs 0 -bs 4"
 
 # Each session's time, and the user's turns.
-CHAT = {
+Script = Mapping[datetime, Sequence[str]]
+CHAT: Script = {
     datetime(2027, 3, 6, 18): (
         "Hi! I came home with a rabbit yesterday. Her name is Clover.",
         "I live in Leeds, and my brother Tom lives in Cardiff.",
@@ -38,21 +44,28 @@ def parlai(arguments: str) -> None:
         raise SystemExit(status)
 
 
+def transcript(model: "Model", state: "DialogueState", user: str, script: Script) -> Iterator[str]:
+    from parlai_internal.api import Gap
+
+    before = None
+    for number, (time, lines) in enumerate(script.items(), 1):
+        if before:
+            state = state.next_session(Gap.of((time - before).total_seconds()))
+        state, before = state._replace(time=time.isoformat()), time
+        yield f"Session {number}, {time.day} {time:%B}"
+        for line in lines:
+            state = state.with_turn(user, line)
+            state = state.with_turn(state.speaker, model.reply([state])[0].text)
+            yield f"  You: {line}\n  Bot: {state.turns[-1].text}"
+
+
 def chat() -> None:
-    from parlai_internal.api import DialogueState, Gap, Session, UserError, load_model
+    from parlai_internal.api import DialogueState, UserError, load_model
 
     try:
         model = load_model("zoo:internal/recall/model", interactive_mode=True)
-        past: tuple[Session, ...] = ()
-        for time, lines in CHAT.items():
-            gap = Gap.of((time - list(CHAT)[len(past) - 1]).total_seconds()) if past else None
-            state = DialogueState(past, gap=gap, time=time.isoformat())
-            print(f"Session {len(past) + 1}, {time.day} {time:%B}")
-            for line in lines:
-                state = state.with_turn("A", line)
-                state = state.with_turn(state.speaker, model.reply([state])[0].text)
-                print(f"  You: {line}\n  Bot: {state.turns[-1].text}", flush=True)
-            past += (Session(state.turns, gap, times=(time.isoformat(),) * len(state.turns)),)
+        for lines in transcript(model, DialogueState(), "A", CHAT):
+            print(lines, flush=True)
     except UserError as error:
         raise SystemExit(str(error)) from None
 

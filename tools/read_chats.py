@@ -18,12 +18,13 @@ from parlai_internal.conversations.logs.files import open_any
 from parlai_internal.conversations.logs.options import LogOptions
 from parlai_internal.conversations.relationships import cast
 from parlai_internal.conversations.times import stamp
+from tools.demo import transcript
 
 CHATS = yaml.safe_load(Path(__file__).with_name("chats.yaml").read_text(encoding="utf-8"))
 START, APART, EARLIER = datetime(2027, 3, 1, 18), timedelta(days=9), 4
 
 
-def transcript(model: Model, chat: dict[str, Any], earlier: Sequence[Session]) -> Iterator[str]:
+def held(model: Model, chat: dict[str, Any], earlier: Sequence[Session]) -> Iterator[str]:
     relationship, instructions = chat.get("relationship"), chat.get("instructions")
     (user, bot), gap = cast(relationship, None), Gap.of(APART.total_seconds())
     state = DialogueState(speaker=bot, relationship=relationship, instructions=instructions)
@@ -31,15 +32,8 @@ def transcript(model: Model, chat: dict[str, Any], earlier: Sequence[Session]) -
         names = {who: user if who == session.turns[0].speaker else bot for who, _ in session.turns}
         state = state._replace(turns=session.renamed(names).turns, time=stamp(START + number * APART)).next_session(gap)
     yield from filter(None, (relationship, instructions))
-    for number, lines in enumerate(chat["sessions"]):
-        time = START + number * APART
-        state = state._replace(time=stamp(time))
-        yield f"{time.day} {time:%B}"
-        for line in lines.split(" | "):
-            state = state.with_turn(user, line)
-            state = state.with_turn(bot, model.reply([state])[0].text)
-            yield f"  You: {line}\n  Bot: {state.turns[-1].text}"
-        state = state.next_session(gap)
+    script = {START + number * APART: lines.split(" | ") for number, lines in enumerate(chat["sessions"])}
+    yield from transcript(model, state, user, script)
 
 
 def main(model_file: str, corpus: str | None = None) -> None:
@@ -49,7 +43,7 @@ def main(model_file: str, corpus: str | None = None) -> None:
         sessions = [session for one in real for session in one.sessions if session.turns]
     for number, chat in enumerate(CHATS, 1):
         earlier = Random(number).sample(sessions, min(EARLIER, len(sessions)))
-        print(f"\nChat {number}", *transcript(model, chat, earlier), sep="\n", flush=True)
+        print(f"\nChat {number}", *held(model, chat, earlier), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
